@@ -227,7 +227,6 @@ impl ChangeSet {
     ///
     /// Returns the files that are not as they were: those that something else has changed since,
     /// which are left alone, and those that could not be written.
-    #[doc(hidden)]
     pub async fn roll_back(&self, files: &Files) -> Vec<String> {
         let mut left = Vec::new();
         for change in self.changes.iter().rev() {
