@@ -1,9 +1,10 @@
 use std::any::Any;
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Ai, Digest, FileError, Files, Progress, WorkspacePath};
+use crate::{Ai, Digest, FileError, Files, Progress, WorkspacePath, text};
 
 /// Takes output as it is produced.
 pub type OutputSink = Arc<dyn Fn(&str) + Send + Sync>;
@@ -15,6 +16,7 @@ pub struct Context {
     output_limit: usize,
     live_output: OutputSink,
     progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    notices: OutputSink,
     message: Option<Arc<str>>,
     call: Option<String>,
     seen: Arc<HashMap<String, Digest>>,
@@ -33,6 +35,7 @@ impl Context {
             output_limit: Self::DEFAULT_OUTPUT_LIMIT,
             live_output: Arc::new(|_| {}),
             progress: Arc::new(|_| {}),
+            notices: Arc::new(|_| {}),
             message: None,
             call: None,
             seen: Arc::default(),
@@ -65,6 +68,23 @@ impl Context {
     /// Tells the user how far a slow job has come.
     pub fn progress(&self, progress: Progress) {
         (self.progress)(progress);
+    }
+
+    /// Tells the user something, such as that a value was cut short. The model is not told.
+    pub fn notice(&self, text: &str) {
+        (self.notices)(text);
+    }
+
+    /// The ends of a text that the user meant for the model, with a notice if that is not all of it.
+    #[doc(hidden)]
+    pub fn fit<'a>(&self, name: &str, whole: &'a str, limit: usize) -> Cow<'a, str> {
+        if whole.len() > limit {
+            let has = whole.len();
+            self.notice(&format!(
+                "{name} has {has} bytes and the limit is {limit}, so the model gets only its start and end"
+            ));
+        }
+        text::keep_ends(whole, limit)
     }
 
     /// The user's message, for a [slow](crate::Variable::is_slow) variable in a chat.
@@ -121,6 +141,12 @@ impl Context {
     /// Sets where [`progress`](Self::progress) is reported.
     pub fn with_progress(mut self, sink: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.progress = Arc::new(sink);
+        self
+    }
+
+    /// Sets where a [`notice`](Self::notice) goes.
+    pub fn with_notices(mut self, sink: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.notices = Arc::new(sink);
         self
     }
 

@@ -50,7 +50,7 @@ impl Variable for File {
             return Ok(Attachment::image(path.name(), image).into());
         }
         let file = text::decode(&bytes).ok_or_else(|| FileError::Binary(path.to_string()))?;
-        let shown = text::keep_ends(&file.text, cx.output_limit());
+        let shown = cx.fit(path.name(), &file.text, cx.output_limit());
         let mut attachment = Attachment::text(path.name(), text::with_lf(&shown));
         attachment.source = (shown.len() == file.text.len()).then(|| SeenFile::new(&path, &bytes));
         Ok(attachment.into())
@@ -122,7 +122,7 @@ async fn instructions(cx: &Context) -> Result<String, FileError> {
             async { files.read_text(&files.resolve(root.join(INSTRUCTIONS_FILE)).await?).await };
         match read.await {
             Ok(file) => {
-                let text = text::keep_ends(file.text.trim(), MOST_INSTRUCTION_BYTES);
+                let text = cx.fit(INSTRUCTIONS_FILE, file.text.trim(), MOST_INSTRUCTION_BYTES);
                 all.push(text::with_lf(&text).into_owned());
             }
             Err(FileError::NotFound(_) | FileError::Excluded(_)) => {}

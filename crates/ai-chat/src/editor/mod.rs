@@ -5,7 +5,9 @@ mod variables;
 
 use std::fmt::{self, Write};
 
-use ai_core::{Ai, AiBuilder, Attachment, BoxError, Digest, Selection, WorkspacePath, text};
+use ai_core::{
+    Ai, AiBuilder, Attachment, BoxError, Context, Digest, Selection, WorkspacePath, text,
+};
 
 pub(crate) use variables::is_variable;
 
@@ -87,7 +89,7 @@ impl Focus {
         (start.line, (end.line - u32::from(end.column == 1 && end.line > 0)).max(start.line))
     }
 
-    async fn describe(&self, with_nearby: bool, ai: &Ai) -> Attachment {
+    async fn describe(&self, with_nearby: bool, cx: &Context) -> Attachment {
         let (Self { path, selection }, (first, last)) = (self, self.lines());
         let (name, mut out) = match &*text::with_lf(&selection.text) {
             "" => (
@@ -98,12 +100,12 @@ impl Focus {
                 format!("editor: {path}:{first}-{last}"),
                 format!(
                     "Selected in {path}, lines {first} to {last}:\n{}\n",
-                    text::keep_ends(selected, MOST_BYTES)
+                    cx.fit("the selection", selected, MOST_BYTES)
                 ),
             ),
         };
         if with_nearby
-            && let Ok(files) = ai.files()
+            && let Ok(files) = cx.files()
             && let Ok(file) = files.read_text(path).await
         {
             let (first, last, mut nearby) = (first as usize, last as usize, String::new());
@@ -191,7 +193,7 @@ impl TurnContext {
             return;
         }
         let Ok(focus) = Focus::of(self.ai()).await else { return };
-        let attachment = focus.describe(context == EditorContext::Nearby, self.ai()).await;
+        let attachment = focus.describe(context == EditorContext::Nearby, &self.context()).await;
         let (fingerprint, memory) =
             (Digest::of(attachment.text.as_bytes()), &self.turn.session.0.editor_memory);
         let is_known = match &*lock(memory) {

@@ -33,7 +33,7 @@ impl Tool for EditorContextTool {
             let focus =
                 Focus::of(turn.ai()).await.map_err(|error| ToolError::new(error.to_string()))?;
             let shown = focus
-                .describe(turn.options().editor_context == EditorContext::Nearby, turn.ai())
+                .describe(turn.options().editor_context == EditorContext::Nearby, &turn.context())
                 .await;
             match turn.may_send(&shown).await {
                 true => Ok(shown.text.into()),

@@ -53,13 +53,15 @@ impl Variable for EditorVariable {
 
     async fn resolve(&self, _: Option<&str>, cx: &Context) -> Result<VariableValue, BoxError> {
         let (focus, limit) = (Focus::of(cx.ai()), cx.output_limit());
-        let fit = |whole: &str| text::with_lf(&text::keep_ends(whole, limit)).into_owned();
+        let fit = |name, whole: &str| text::with_lf(&cx.fit(name, whole, limit)).into_owned();
         Ok(VariableValue::Text(match self.0.1 {
-            Kind::Context => return Ok(focus.await?.describe(false, cx.ai()).await.into()),
-            Kind::Text => Some(fit(&focus.await?.selection.text))
+            Kind::Context => return Ok(focus.await?.describe(false, cx).await.into()),
+            Kind::Text => Some(fit("the selection", &focus.await?.selection.text))
                 .filter(|selected| !selected.is_empty())
                 .ok_or("nothing is selected in the editor")?,
-            Kind::Content => fit(&cx.files()?.read_text(&focus.await?.path).await?.text),
+            Kind::Content => {
+                fit("the open file", &cx.files()?.read_text(&focus.await?.path).await?.text)
+            }
             Kind::Absolute => focus.await?.path.path().display().to_string(),
             Kind::Relative => focus.await?.path.to_string(),
             Kind::Folder => {

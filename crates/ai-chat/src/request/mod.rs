@@ -133,7 +133,11 @@ pub(crate) async fn compose(
         let problem = "the message has more than 256 markers; put pasted text in a code fence";
         return Err(ChatError::Invalid(problem.to_owned()));
     }
-    let cx = service.context().with_output_limit(4 * service.0.limits.tool_output_bytes);
+    let (notify, notices) = std::sync::mpsc::channel();
+    let cx = service
+        .context()
+        .with_output_limit(4 * service.0.limits.tool_output_bytes)
+        .with_notices(move |text| _ = notify.send(text.to_owned()));
     let (mut asked, mut text, mut done) =
         (Asked { source_notices, ..Asked::default() }, String::new(), 0);
     let mut unsaid = Vec::new();
@@ -212,6 +216,7 @@ pub(crate) async fn compose(
         check_size(text.len(), &attachments)?;
     }
     text.push_str(&input[done..]);
+    asked.warnings.extend(notices.try_iter());
     // An agent such as `@todos` may need no more than its name.
     if text.trim().is_empty() && attachments.is_empty() && asked.agent.is_some() {
         text.clone_from(&input);

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use ai_core::{Attachment, BoxError, Context, Variable, VariableValue, async_trait, text};
+use ai_core::{Attachment, BoxError, Context, Variable, VariableValue, async_trait};
 
 use crate::ResponsePart;
 
@@ -44,7 +44,8 @@ impl Variable for EarlierSession {
             out.push('\n');
         }
         let name = format!("session {}", session.id());
-        Ok(Attachment::text(name, text::keep_ends(&out, MOST_BYTES.min(cx.output_limit()))).into())
+        let said = cx.fit(&name, &out, MOST_BYTES.min(cx.output_limit()));
+        Ok(Attachment::text(name, said).into())
     }
 
     async fn complete(&self, prefix: &str, cx: &Context) -> Vec<String> {

@@ -145,11 +145,12 @@ impl TurnContext {
     /// What variables and tools are given in this turn.
     pub fn context(&self) -> Context {
         let seen = lock(&self.turn.facts).seen.get(&self.scope.calls).cloned().unwrap_or_default();
-        let turn = self.clone();
+        let (turn, told) = (self.clone(), self.clone());
         self.service()
             .context()
             .with(self.clone())
             .with_progress(move |progress| turn.progress(progress))
+            .with_notices(move |text| told.warn_once(text))
             .with_seen(seen.whole)
             .with_recent_files(seen.recent)
     }

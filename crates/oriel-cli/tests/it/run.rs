@@ -155,3 +155,22 @@ fn suggest_prints_commands_and_runs_none() {
     assert_eq!((ran.stdout.as_str(), scene.files().len()), ("touch ran\nls\n", 1));
     assert!(scene.sent()[0].contains("the last output"));
 }
+
+#[test]
+fn the_user_is_told_when_their_text_is_cut() {
+    let scene = Scene::new([done(), done()]);
+    let long = |lines| ["line\n".repeat(lines), "line\n".repeat(lines)].join("MIDDLE\n");
+    scene.write("AGENTS.md", long(3000));
+    scene.write("big.txt", long(19_000));
+    let ran = scene.oriel(&["run", "See @big.txt"]);
+    assert!(!ran.stderr.contains("start and end"), "{ran:?}");
+    assert_eq!(scene.server.requests()[0].body.matches("MIDDLE").count(), 2);
+
+    scene.write("AGENTS.md", long(4000));
+    scene.write("big.txt", long(20_000));
+    let ran = scene.oriel(&["run", "See @big.txt"]);
+    for told in ["AGENTS.md has 40006 bytes and the limit is 32768", "big.txt has 200007 bytes"] {
+        assert_eq!(ran.stderr.matches(told).count(), 1, "{ran:?}");
+    }
+    assert!(!scene.server.requests()[1].body.contains("MIDDLE"));
+}
