@@ -36,6 +36,28 @@ async fn reads_and_edits_go_through_unsaved_buffers() {
 }
 
 #[tokio::test]
+async fn what_the_editor_formats_on_save_is_taken_back_with_the_edit() {
+    // "Once" has the edits approved, and "session" leaves the second for review.
+    for (answer, command, left) in [
+        ("once", "/undo", "saved\n"),
+        ("session", "/undo", "saved\n"),
+        ("session", "/reject", "x = 2\n"),
+    ] {
+        let write = Step::call("write_file", json!({ "path": "n.txt", "content": "y=3\n" }));
+        let place = Place::new([edit("a.txt", "saved", "x=2"), write, done()]);
+        let mut editor = place.editor_with("test", has_files()).await;
+        editor.format = |text| text.replace(" = ", "=").replace('=', " = ");
+        editor.choose(answer);
+        editor.prompt("Change it").await;
+        assert_eq!((&*place.read("a.txt"), &*place.read("n.txt")), ("x = 2\n", "y = 3\n"));
+
+        editor.prompt(command).await;
+        assert_eq!(place.read("a.txt"), left, "{answer} {command}");
+        assert!(!place.work.join("n.txt").exists(), "{answer} {command}");
+    }
+}
+
+#[tokio::test]
 async fn a_new_file_is_taken_back_from_its_buffer_too() {
     for is_saved in [true, false] {
         let place = Place::new([

@@ -100,6 +100,8 @@ pub(crate) struct Editor {
     pub(crate) seen: Vec<Value>,
     /// What is open and differs from the disk.
     pub(crate) buffers: Arc<Mutex<HashMap<PathBuf, String>>>,
+    /// What it does to a text as it saves it.
+    pub(crate) format: fn(&str) -> String,
     answerer: Answerer,
     last_id: u64,
 }
@@ -115,6 +117,7 @@ impl Editor {
             session: Value::Null,
             seen: Vec::new(),
             buffers: Arc::default(),
+            format: str::to_owned,
             answerer: Box::new(|_, _| None),
             last_id: 0,
         }
@@ -203,7 +206,8 @@ impl Editor {
             }
             "fs/write_text_file" => {
                 self.buffers.lock().unwrap().remove(&path);
-                fs::write(&path, params["content"].as_str().unwrap()).map(|()| json!({}))
+                fs::write(&path, (self.format)(params["content"].as_str().unwrap()))
+                    .map(|()| json!({}))
             }
             _ => Ok((self.answerer)(method, params)?),
         };

@@ -36,9 +36,60 @@ pub(crate) async fn apply_in_turn(
         let _editing = session.0.service.0.editing.lock().await;
         let reviews = review::after_edit(session, &changes, for_review).await?;
         let write = |events| turn.emit_for_session(events);
-        apply(session, &turn.turn.recorder, write, &changes, ChangeCause::Edit, reviews).await
+        apply(session, &turn.turn.recorder, write, &changes, ChangeCause::Edit, reviews).await?;
+        // The edit is made and recorded, so the call has not failed if this does.
+        match formatting(session, &changes, for_review).await {
+            Ok(events) if events.is_empty() => {}
+            Ok(events) => {
+                write(events);
+                _ = turn.turn.recorder.sync().await;
+            }
+            Err(error) => turn.notice(format!("the editor's formatting cannot be undone: {error}")),
+        }
+        Ok(())
     });
     task.await.map_err(|error| ChatError::Agent(error.into()))?
+}
+
+/// An editor may format what it is given. That is recorded as part of the edit, or else undo and
+/// review would take it for the user's own work, and refuse to touch it.
+async fn formatting(
+    session: &Session,
+    applied: &ChangeSet,
+    for_review: bool,
+) -> Result<Vec<SessionEvent>, ChatError> {
+    let (workspace, mut formatted) = (session.ai().files()?, ChangeSet::default());
+    for change in applied.changes().iter().filter(|change| change.after.is_some()) {
+        // A file that is as it was has only not been saved yet.
+        if let Ok(now @ Some(_)) = workspace.state_if_file(&change.path).await
+            && !merge::same(&now, &change.after)
+            && !merge::same(&now, &change.before)
+        {
+            formatted.push(FileChange::new(change.path.clone(), change.after.clone(), now));
+        }
+    }
+    if formatted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let files = describe(session, &formatted).await?;
+    let mut events = vec![
+        SessionEvent::ChangesStarted { cause: ChangeCause::Edit, files },
+        SessionEvent::ChangesFinished { applied: true },
+    ];
+    events.extend(review::after_edit(session, &formatted, for_review).await?);
+    Ok(events)
+}
+
+/// Stores the changes, and gives their records with diffs.
+async fn describe(session: &Session, changes: &ChangeSet) -> Result<Vec<FileRecord>, ChatError> {
+    let (mut files, owned) = (Vec::new(), changes.clone());
+    for (change, diff) in changes.changes().iter().zip(off_runtime(move || owned.diffs()).await?) {
+        let count = |sign| diff.lines().filter(|line| line.starts_with(sign)).count();
+        let (added, removed, diff) =
+            (count('+'), count('-'), text::keep_ends(&diff, MOST_DIFF_BYTES).into_owned());
+        files.push(FileRecord { diff, added, removed, ..store(session, change).await? });
+    }
+    Ok(files)
 }
 
 /// Applies `changes` and records `then`, or does neither. The caller holds the editing lock.
@@ -56,13 +107,7 @@ async fn apply(
     }
     let workspace = session.ai().files()?;
     changes.check(workspace).await?;
-    let (mut files, owned) = (Vec::new(), changes.clone());
-    for (change, diff) in changes.changes().iter().zip(off_runtime(move || owned.diffs()).await?) {
-        let count = |sign| diff.lines().filter(|line| line.starts_with(sign)).count();
-        let (added, removed, diff) =
-            (count('+'), count('-'), text::keep_ends(&diff, MOST_DIFF_BYTES).into_owned());
-        files.push(FileRecord { diff, added, removed, ..store(session, change).await? });
-    }
+    let files = describe(session, changes).await?;
     session.store().set_unsettled(session.id(), true).await?;
     write(vec![SessionEvent::ChangesStarted { cause, files }]);
     recorder.sync().await?;
