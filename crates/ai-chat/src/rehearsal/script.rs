@@ -37,7 +37,7 @@ struct State {
 
 #[derive(Default)]
 struct Conversation {
-    /// Messages and attachments, each with the number of replies before it.
+    /// Messages and attachments, each with the number of replies that began before it.
     inputs: VecDeque<(usize, SessionEvent)>,
     replies: usize,
     call_ids: VecDeque<String>,
@@ -62,7 +62,7 @@ impl Script {
                 SessionEvent::Steered { .. } | SessionEvent::Attached { .. } if !is_task => {
                     own.inputs.push_back((own.replies, event.clone()))
                 }
-                SessionEvent::ReplyFinished { .. } => own.replies += 1,
+                SessionEvent::ReplyStarted { .. } => own.replies += 1,
                 SessionEvent::ToolCalled { call } => own.call_ids.push_back(call.id.clone()),
                 SessionEvent::ToolStarted { call, effect, .. } => {
                     own.add(call, event);
@@ -192,10 +192,14 @@ impl Script {
         events.map(Ok).chain(ending).collect()
     }
 
-    /// Notes that a reply is complete, and gives its calls the ids that they got.
+    /// Notes that a reply begins. One that is stopped or fails counts too.
+    pub(crate) fn asked(&self, scope: &[String]) {
+        self.within(scope, |own| own.replies += 1);
+    }
+
+    /// Gives a complete reply's calls the ids that they got.
     pub(crate) fn replied(&self, scope: &[String], calls: &mut [ai_core::ToolCall]) {
         self.within(scope, |own| {
-            own.replies += 1;
             calls
                 .iter_mut()
                 .zip(std::iter::from_fn(|| own.call_ids.pop_front()))

@@ -27,6 +27,7 @@ impl TurnContext {
             false => Some(self.write_tools_out(&mut request).await?),
         };
         self.emit(SessionEvent::ReplyStarted { model: model.info().id.clone() });
+        self.script().iter().for_each(|script| script.asked(&self.scope.calls));
         let mut stream = written_out
             .into_iter()
             .fold(self.stream(model, "chat", request), super::by_prompt::read_calls);

@@ -102,6 +102,27 @@ async fn steering_cancels_and_failures_replay() {
 }
 
 #[tokio::test]
+async fn steering_of_a_reply_that_never_ends_replays() {
+    for is_cancelled in [true, false] {
+        let gate = std::sync::Arc::default();
+        let cut = Step::text("Half").then_fail(ModelErrorKind::BadKey).held_by(&gate);
+        let place = Place::new(&[]);
+        let (oriel, session, model) = place.scripted([cut, done()]).await;
+        let turn = session.send("One").await.unwrap();
+        model.request(0).await;
+        session.steer("And more").unwrap();
+        if is_cancelled {
+            turn.cancel()
+        } else {
+            gate.notify_one()
+        }
+        turn.finish().await;
+        say(&session, "Two").await;
+        assert_same(&oriel, &session, &[], 2).await;
+    }
+}
+
+#[tokio::test]
 async fn routing_compaction_and_small_models_replay() {
     let files = [(
         ".agents/agents/rev/agent.md",
