@@ -37,11 +37,8 @@ impl McpPrompt {
 
     /// Words go to the arguments by `name=value`, or else in order. The last takes all that are left.
     fn bind(&self, given: &str) -> Result<(Map<String, Value>, Vec<String>), String> {
-        // An apostrophe or a `#` in a sentence is no shell syntax.
-        let quoted = Some(given).filter(|it| it.contains('"')).and_then(shlex::split);
-        let words = quoted.unwrap_or_else(|| given.split_whitespace().map(str::to_owned).collect());
         let (mut values, mut rest) = (Map::new(), Vec::new());
-        for word in words {
+        for word in words(given) {
             match word
                 .split_once('=')
                 .filter(|(name, _)| self.arguments.iter().any(|it| it.name == *name))
@@ -68,6 +65,24 @@ impl McpPrompt {
         }
         Ok((values, rest))
     }
+}
+
+/// Only a pair of double quotes groups words. An apostrophe, a `#` or a path's backslash is text.
+fn words(given: &str) -> Vec<String> {
+    let (mut words, mut word) = (Vec::new(), None::<String>);
+    let (mut quotes, mut is_quoted) = (given.matches('"').count(), false);
+    for c in given.chars() {
+        if c == '"' && (is_quoted || quotes > 1) {
+            (quotes, is_quoted) = (quotes - 1, !is_quoted);
+            word.get_or_insert_default();
+        } else if c.is_whitespace() && !is_quoted {
+            words.extend(word.take());
+        } else {
+            word.get_or_insert_default().push(c);
+        }
+    }
+    words.extend(word);
+    words
 }
 
 #[async_trait]

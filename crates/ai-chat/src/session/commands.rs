@@ -66,18 +66,26 @@ impl Session {
 
     async fn mistyped(&self, input: &str) -> Option<ChatError> {
         let is_word = |name: &&str| name.chars().all(|c| c.is_ascii_alphabetic());
-        let name = input.strip_prefix('/').filter(is_word)?;
-        self.ai().refresh_sources().await;
-        if !self.service().parse(input).await.is_empty() {
+        let line = input.strip_prefix('/')?;
+        let name = line.split(char::is_whitespace).next()?;
+        // `/tmp is full` is a message, but whatever starts with `/SERVER:` is meant as a command.
+        let server = name.find(':').map(|at| &name[..=at]);
+        if server.is_none() && !is_word(&line) {
             return None;
         }
+        self.ai().refresh_sources().await;
         let known = self.service().commands().await;
+        if server.is_some_and(|server| known.iter().all(|it| !it.name.starts_with(server)))
+            || !self.service().parse(&input[..=name.len()]).await.is_empty()
+        {
+            return None;
+        }
         let names = known.iter().map(|command| &*command.name);
         let hint = match text::nearest(name, names) {
             Some(near) => format!("did you mean /{near}?"),
             None => "type / in a chat to list them".to_owned(),
         };
-        Some(ChatError::Invalid(format!("there is no command {input}; {hint}")))
+        Some(ChatError::Invalid(format!("there is no command /{name}; {hint}")))
     }
 
     async fn run_command(

@@ -137,8 +137,10 @@ async fn a_huge_result_is_cut_and_a_failure_is_one() {
 #[tokio::test]
 async fn a_prompt_is_a_slash_command() {
     let server = server(vec![tool("one")], echo);
-    let rig = Rig::new([McpServer::url("mock", server.url())], [done(), done()]).await;
+    let rig = Rig::new([McpServer::url("mock", server.url())], vec![done(); 4]).await;
     for (typed, arguments) in [
+        (r#""src\a b.rs" it's #1"#, json!({ "file": r"src\a b.rs", "focus": "it's #1" })),
+        (r#""a b.rs" the 5" disk"#, json!({ "file": "a b.rs", "focus": "the 5\" disk" })),
         ("a.rs what's slow", json!({ "file": "a.rs", "focus": "what's slow" })),
         ("focus=speed \"my file.rs\"", json!({ "focus": "speed", "file": "my file.rs" })),
     ] {
@@ -152,6 +154,11 @@ async fn a_prompt_is_a_slash_command() {
     assert_eq!((&*listed.name, &*listed.usage), ("mock:review", "file [focus]"));
     let error = rig.session.send("/mock:review").await.unwrap_err().to_string();
     assert!(error.contains("`file` is missing"), "{error}");
+    let error = rig.session.command("/mock:reveiw a.rs").await.unwrap().unwrap_err().to_string();
+    assert!(error.contains("did you mean /mock:review?"), "{error}");
+    for message in ["/mock:review a.rs", "/main.rs:12 is wrong", "/tmp is full"] {
+        assert!(rig.session.command(message).await.is_none(), "{message}");
+    }
 }
 
 #[tokio::test]
