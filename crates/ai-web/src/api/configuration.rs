@@ -37,6 +37,9 @@ pub(super) async fn configure_agent(
     Body(given): Body<Choices>,
 ) -> Answer {
     let oriel = host.reloaded().await?;
+    if oriel.agents().await.iter().all(|agent| agent.id != id) {
+        return Err(ApiError::not_found(format!("there is no agent `{id}`; see GET /api/agents")));
+    }
     let choices = [
         given.model.map(AgentChoice::Model),
         given.variant.map(AgentChoice::Variant),

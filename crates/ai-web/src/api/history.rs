@@ -23,10 +23,11 @@ pub(super) struct Search {
 }
 
 impl Search {
-    fn filter(&self) -> Result<HistoryFilter, ApiError> {
+    async fn filter(&self, host: &Shared) -> Result<HistoryFilter, ApiError> {
         let mut filter = HistoryFilter::default();
-        filter.session =
-            self.session.as_deref().map(str::parse).transpose().map_err(ApiError::invalid)?;
+        if let Some(id) = &self.session {
+            filter.session = Some(host.oriel().chat().find_session(id).await?.id().clone());
+        }
         (filter.agent, filter.model) = (self.agent.clone(), self.model.clone());
         (filter.since, filter.until) = (self.since, self.until);
         filter.limit = Some(self.limit.unwrap_or(USUAL_LIMIT)).filter(|limit| *limit > 0);
@@ -39,7 +40,7 @@ fn history(host: &Shared) -> Result<History, ApiError> {
 }
 
 pub(super) async fn list(host: Shared, Params(search): Params<Search>) -> Answer {
-    let (history, filter) = (history(&host)?, search.filter()?);
+    let (history, filter) = (history(&host)?, search.filter(&host).await?);
     Ok(Json(match search.query.trim() {
         "" => json!({ "exchanges": history.list(&filter).await? }),
         query => json!({ "exchanges": history.search(query, &filter).await? }),
@@ -50,7 +51,7 @@ pub(super) async fn usage(host: Shared, Params(search): Params<Search>) -> Answe
     if !search.query.is_empty() {
         return Err(ApiError::invalid("usage cannot be narrowed by words; leave out `query`"));
     }
-    Ok(Json(json!({ "totals": history(&host)?.usage(&search.filter()?).await? })))
+    Ok(Json(json!({ "totals": history(&host)?.usage(&search.filter(&host).await?).await? })))
 }
 
 pub(super) async fn show(host: Shared, Id(id): Id) -> Answer {

@@ -132,7 +132,10 @@ async fn embeddings(host: Shared, Body(asked): Body<Embed>) -> Answer {
         other => serde_json::from_value(other)
             .map_err(|_| ApiError::invalid("`input` has to be a text or a list of texts"))?,
     };
-    let vectors = host.reloaded().await?.ai().models().embed(&asked.model, &texts).await?;
+    let oriel = host.reloaded().await?;
+    // Only an alias's first model: another's vectors do not compare with its own.
+    let model = oriel.ai().models().candidates(&asked.model).into_iter().next();
+    let vectors = oriel.ai().models().embed(model.as_ref().unwrap_or(&asked.model), &texts).await?;
     let data = vectors.into_iter().enumerate().map(|(index, vector)| {
         let embedding = match asked.encoding_format.as_deref() {
             Some("base64") => {

@@ -22,10 +22,14 @@ pub(super) struct Chat {
     #[serde(default)]
     response_format: Value,
     reasoning_effort: Option<String>,
+    functions: Option<Value>,
 }
 
 impl Chat {
     pub(super) fn into_request(self) -> Result<ModelRequest, ApiError> {
+        if self.functions.is_some() {
+            return Err(ApiError::invalid("`functions` is not supported; send them as `tools`"));
+        }
         let (mut request, mut system, mut calls) =
             (ModelRequest::default(), Vec::new(), HashMap::new());
         for message in &self.messages {

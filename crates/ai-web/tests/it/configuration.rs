@@ -87,7 +87,8 @@ async fn a_choice_for_an_agent_is_saved_and_reaches_open_sessions() {
         ("workspace", json!({ "model": "nowhere" }), "no model or alias"),
         ("nobody", json!({ "enabled": true }), "no agent"),
     ] {
-        let (_, message) = site.refusal(&format!("PATCH /api/agents/{agent}"), choice).await;
+        let (status, message) = site.refusal(&format!("PATCH /api/agents/{agent}"), choice).await;
+        assert_eq!(status, if agent == "nobody" { 404 } else { 400 });
         assert!(message.contains(why), "{message}");
     }
 }

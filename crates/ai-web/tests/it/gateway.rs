@@ -94,4 +94,7 @@ async fn a_whole_reply_is_given_unless_a_stream_is_asked_for_and_nothing_is_fetc
     let picture =
         json!([{ "type": "image_url", "image_url": { "url": "http://pictures.test/a.png" } }]);
     assert!(site.refusal("POST /v1/chat/completions", body(picture)).await.1.contains("data: URL"));
+    let mut old = body(json!("Hi"));
+    old["functions"] = json!([{ "name": "f" }]);
+    assert!(site.refusal("POST /v1/chat/completions", old).await.1.contains("as `tools`"));
 }

@@ -103,6 +103,17 @@ async fn the_history_is_searched_and_each_request_is_broken_down() {
     assert_eq!(site.get("/api/history?agent=other").await["exchanges"], json!([]));
     assert_eq!(site.get("/api/usage").await["totals"][0]["usage"]["input_tokens"], 7);
     let hits = site.get("/api/history?query=yak").await["exchanges"].take();
+    let start = &hits[0]["session"].as_str().unwrap()[..8];
+    assert_eq!(
+        site.get(&format!("/api/history?query=yak&session={start}")).await["exchanges"],
+        hits
+    );
+    for route in ["history", "usage"] {
+        assert_eq!(
+            site.refusal(&format!("GET /api/{route}?session=nosuch"), json!(null)).await.0,
+            404
+        );
+    }
     let whole = site.get(&format!("/api/history/{}", hits[0]["id"].as_str().unwrap())).await;
     assert_eq!(
         (hits.as_array().unwrap().len(), &whole["reply"]["message"]["text"]),
