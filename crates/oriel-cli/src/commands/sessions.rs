@@ -70,6 +70,11 @@ async fn export(
     };
     session.take_notices().iter().for_each(|notice| screen::note(notice));
     let recording = Recording::of(&session, oriel.history().filter(|_| json)).await?;
+    if json && recording.exchanges().is_empty() {
+        screen::note(
+            "no request of this session is in the history, so the export cannot be replayed",
+        );
+    }
     let text = if json { recording.to_json() + "\n" } else { recording.to_markdown() };
     let Some(path) = output.filter(|path| *path != Path::new("-")) else {
         return screen::print(&text);

@@ -139,6 +139,16 @@ fn with_recording_off_only_the_session_is_stored() {
 }
 
 #[test]
+fn an_export_that_cannot_be_replayed_says_so() {
+    let scene = Scene::new([done()]);
+    scene.oriel(&["run", "Hi"]);
+    let export = || scene.oriel(&["sessions", "export", "--json"]);
+    assert_eq!(export().stderr, "");
+    assert_eq!(scene.oriel(&["history", "clear", "--agent", "workspace"]).status, Some(0));
+    assert!(export().stderr.contains("cannot be replayed"));
+}
+
+#[test]
 fn an_export_replays_offline_and_one_request_goes_to_another_model() {
     let scene = Scene::new([read("a.txt"), done(), HttpReply::text("Another view.")]);
     scene.oriel(&["run", "Read it"]);
