@@ -47,7 +47,7 @@ def measure(
     binary: Path, pause_ms: int, settings: str, rounds: int
 ) -> tuple[list[float], list[float]]:
     """Milliseconds for completions from the model, and for those that come from the cache."""
-    sources = sorted((CHECKOUT / "crates").glob("*/src/**/*.rs"), key=lambda it: -it.stat().st_size)
+    sources = sorted(CHECKOUT.glob("*/src/**/*.rs"), key=lambda it: -it.stat().st_size)
     with tempfile.TemporaryDirectory() as home, socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         config = f"model = 'mock/big'\nproviders.mock.base_url = '{url}'\n{settings}\n"

@@ -176,19 +176,19 @@ TASKS: dict[str, Sequence[Task]] = {
         Question(
             "Which file defines the function choose_context?",
             r"ai-local/src/engine\.rs",
-            "crates/ai-local/src/engine.rs",
+            "ai-local/src/engine.rs",
             "fn choose_context",
         ),
         Question(
             "What file name does the constant IGNORE_FILE hold?",
             r"\.orielignore",
-            "crates/ai-core/src/workspace/exclusion.rs",
+            "ai-core/src/workspace/exclusion.rs",
             r'IGNORE_FILE: &str = "\.orielignore"',
         ),
         Question(
             "What is the ai-history crate responsible for?",
             "journal",
-            "crates/ai-history/Cargo.toml",
+            "ai-history/Cargo.toml",
             "journal",
         ),
     ],

@@ -5,7 +5,7 @@ use crate::support::Site;
 
 /// Every route of the manual, so that one cannot be added to it and left open.
 fn documented_routes() -> Vec<String> {
-    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/serve.md");
+    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/serve.md");
     let manual = std::fs::read_to_string(manual).unwrap();
     let routes = manual.split('`').filter(|code| code.contains(" /api/") || code.contains(" /v1/"));
     let routes = routes.filter(|code| code.starts_with(char::is_uppercase));

@@ -207,7 +207,7 @@ fn the_doctor_also_reads_settings_that_stop_everything_else() {
 
 #[test]
 fn the_first_command_of_the_readme_has_a_small_model_read_the_file() {
-    let checkout = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let checkout = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let readme = std::fs::read_to_string(checkout.join("README.md")).unwrap();
     let (_, rest) = readme.split_once("cargo run --release -- run \"").unwrap();
     let scene = Scene::new([read("Cargo.toml"), done()]);

@@ -41,10 +41,9 @@ fn complete_says_what_is_wrong_and_sends_nothing() {
 
 /// What `file` holds once Neovim, set up as the manual says, has taken a suggestion at its end.
 pub(crate) fn accept_in_neovim(scene: &Scene, file: &str) -> String {
-    let manual = std::fs::read_to_string(
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/editors.md"),
-    )
-    .unwrap();
+    let manual =
+        std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/editors.md"))
+            .unwrap();
     let setup = manual
         .split("## Code completion\n")
         .nth(1)

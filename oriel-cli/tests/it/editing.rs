@@ -20,7 +20,7 @@ fn the_sample_project_is_finished_and_then_rewound_to_its_original_bytes() {
         shell("cargo test --offline"),
         HttpReply::call("send_report", &json!({ "report": "All TODOs are done." })),
     ]);
-    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/sample-project");
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/sample-project");
     files(&sample)
         .into_iter()
         .filter(|(_, bytes)| !bytes.is_empty())

@@ -166,7 +166,7 @@ async fn capitals_and_quotes_that_leave_no_doubt_are_forgiven() {
 #[tokio::test]
 async fn every_listed_key_takes_some_value_and_is_in_the_manual() {
     let manual =
-        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md")).unwrap();
+        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/settings.md")).unwrap();
     let values =
         ["'plan'", "'economy'", "'low'", "'ollama'", "'auto'", "'allow'", "'off'", "1", "true"];
     for key in Settings::keys() {
