@@ -293,7 +293,10 @@ impl Host {
         {
             return Ok(open);
         }
+        let default = folder.oriel.default_model().filter(|_| self.model.is_none());
+        let chosen = default.and_then(|model| model.notice());
         let session = Live::open(folder, editor, cwd, servers, id).await?;
+        lock(&session.warnings).extend(chosen);
         session.chat.configure(|options| match &open {
             Some(open) => *options = open.chat.options(),
             None => options.model = self.model.clone(),

@@ -1,7 +1,7 @@
 //! The conversation as the API wants it: two sides in turn, nothing blank, and plain ids.
 
 use ai_core::{Content, Message, ToolResult};
-use ai_http::wire::{self, CallIds, Outline, Piece};
+use ai_http::wire::{self, CallIds, Outline, Piece, mark_for_cache};
 use serde_json::{Value, json};
 
 use crate::API;
@@ -66,13 +66,6 @@ impl History {
             message
         };
         self.0.into_iter().map(message).collect()
-    }
-}
-
-/// Asks for all up to the last of `blocks` to be cached.
-pub(crate) fn mark_for_cache(blocks: &mut [Value]) {
-    if let Some(last) = blocks.last_mut() {
-        last["cache_control"] = json!({ "type": "ephemeral" });
     }
 }
 

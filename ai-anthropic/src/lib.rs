@@ -8,7 +8,7 @@
 //! options.api_key = Some("secret".into());
 //! let ai = Ai::builder()
 //!     .provider(AnthropicProvider::new(options))
-//!     .alias("default", ["anthropic/claude-sonnet-5"])
+//!     .alias("default", ["anthropic/claude-sonnet-5-5"])
 //!     .build();
 //! ```
 //!
@@ -27,7 +27,7 @@ mod thinking;
 use std::sync::Arc;
 
 use ai_core::{LanguageModel, ModelError, Provider, async_trait};
-use ai_http::{Endpoint, wire};
+use ai_http::{Endpoint, catalogue, wire};
 pub use ai_http::{HttpOptions, ServerOptions};
 use serde_json::Value;
 use tokio::sync::OnceCell;
@@ -85,10 +85,12 @@ impl Provider for AnthropicProvider {
             self.endpoint.require_key()?;
         }
         let mut abilities = Abilities::by_name(name);
+        let known = catalogue::find("anthropic", name).unwrap_or_default();
+        abilities.window = known.context_window.or(abilities.window);
         if self.options.discover {
             abilities.learn(name, self.listing.get_or_init(|| self.discover()).await);
         }
-        Ok(Arc::new(model::AnthropicModel::new(self.clone(), name, abilities)))
+        Ok(Arc::new(model::AnthropicModel::new(self.clone(), name, abilities, known.price)))
     }
 
     async fn list(&self) -> Result<Vec<String>, ModelError> {

@@ -19,7 +19,7 @@ pub(crate) struct Reader {
     last_thought: Option<u64>,
     /// Each report replaces the counts that it names.
     usage: Map<String, Value>,
-    reason: FinishReason,
+    stop_reason: String,
 }
 
 enum Block {
@@ -46,7 +46,7 @@ impl Reader {
             blocks: BTreeMap::new(),
             last_thought: None,
             usage: Map::new(),
-            reason: FinishReason::Stop,
+            stop_reason: String::new(),
         }
     }
 
@@ -64,6 +64,9 @@ impl Reader {
             "tool_use" => Block::Call { start: start.clone(), arguments: String::new() },
             _ => Block::Unknown,
         };
+        if matches!(block, Block::Thinking { .. }) {
+            events.push(ModelEvent::Thinking);
+        }
         if self.blocks.insert(index, block).is_some() {
             return Err("two blocks have the same index");
         }
@@ -100,11 +103,9 @@ impl Reader {
     fn note(&mut self, stop_reason: &Value, usage: &Value) {
         let counts = usage.as_object().into_iter().flatten().filter(|(_, it)| !it.is_null());
         self.usage.extend(counts.map(|(key, count)| (key.clone(), count.clone())));
-        self.reason = match stop_reason.as_str() {
-            Some("max_tokens" | "model_context_window_exceeded") => FinishReason::Length,
-            Some("refusal") => FinishReason::Refusal,
-            _ => self.reason,
-        };
+        if let Some(name) = stop_reason.as_str() {
+            name.clone_into(&mut self.stop_reason);
+        }
     }
 
     /// Reads an event. True if it is the last.
@@ -141,7 +142,10 @@ impl ReplyReader for Reader {
         events: &mut Vec<ModelEvent>,
     ) -> Result<Option<FinishReason>, ModelError> {
         let is_last = self.take(&wire::parse(frame, endpoint)?, events);
-        Ok(is_last.map_err(|why| endpoint.bad_reply(&why))?.then_some(self.reason))
+        if !is_last.map_err(|why| endpoint.bad_reply(&why))? {
+            return Ok(None);
+        }
+        wire::finish_reason(&self.stop_reason, endpoint).map(Some)
     }
 
     fn finish(

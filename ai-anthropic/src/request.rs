@@ -1,10 +1,10 @@
 //! The body of a request.
 
 use ai_core::{ModelRequest, ToolChoice, ToolSpec};
-use ai_http::wire;
+use ai_http::wire::{self, mark_for_cache};
 use serde_json::{Map, Value, json};
 
-use crate::history::{History, mark_for_cache};
+use crate::history::History;
 use crate::model::AnthropicModel;
 use crate::schema;
 use crate::thinking::Plan;
@@ -15,14 +15,28 @@ pub(crate) fn body(model: &AnthropicModel, request: &ModelRequest) -> Value {
     let limit =
         limit.unwrap_or(abilities.usual_output).min(abilities.most_output.unwrap_or(u32::MAX));
     let mut history = History::new(&request.messages, &model.info.id);
-    let plan = Plan::new(abilities, request, limit, history.allows_thinking());
+    let mut plan = Plan::new(abilities, request, limit, history.allows_thinking());
+    if model.drops_stale_thinking && plan.thinks() {
+        // A summary or an edited AGENTS.md would otherwise have every later request refused.
+        plan.thinking["block_binding"] = json!({ "prefix_mismatch_behavior": "drop_block" });
+    }
     let temperature = request.temperature.or(settings.temperature);
-    let temperature = temperature.filter(|_| abilities.temperature && !plan.thinks());
+    // For an exact request, it is the server's to refuse what does not go together.
+    let temperature = match request.exact {
+        true => temperature.filter(|_| abilities.temperature),
+        false => {
+            temperature.filter(|_| abilities.temperature && !plan.thinks()).map(|it| it.min(1.0))
+        }
+    };
 
     let mut output = Map::new();
     output.extend(plan.effort.map(|effort| ("effort".to_owned(), effort.name().into())));
     let format = request.output_schema.as_ref().filter(|_| abilities.output_schema);
-    let system = match format.and_then(schema::for_output) {
+    let format = match request.sampling.strict_output {
+        true => format.map(schema::for_strict),
+        false => format.and_then(schema::for_output),
+    };
+    let system = match format {
         Some(schema) => {
             output.insert("format".to_owned(), json!({ "type": "json_schema", "schema": schema }));
             request.system.as_str().into()
@@ -41,19 +55,16 @@ pub(crate) fn body(model: &AnthropicModel, request: &ModelRequest) -> Value {
         history.mark_ends();
     }
 
-    let choice = match request.tool_choice {
-        ToolChoice::Required => Some("any"),
-        ToolChoice::None => Some("none"),
-        _ => None,
-    };
     let body = json!({
         "model": model.name,
         "stream": true,
         "max_tokens": limit,
-        "temperature": temperature.map(|temperature| temperature.min(1.0)),
+        "temperature": temperature,
+        "top_p": request.sampling.top_p,
+        "stop_sequences": Some(&request.sampling.stop).filter(|stop| !stop.is_empty()),
         "thinking": plan.thinking,
         "output_config": (!output.is_empty()).then_some(output),
-        "tool_choice": choice.filter(|_| !tools.is_empty()).map(|name| json!({ "type": name })),
+        "tool_choice": tool_choice(model, request),
         "tools": wire::list(tools.into_iter()),
         "system": wire::list(system.into_iter()),
     });
@@ -62,10 +73,31 @@ pub(crate) fn body(model: &AnthropicModel, request: &ModelRequest) -> Value {
     body
 }
 
+fn tool_choice(model: &AnthropicModel, request: &ModelRequest) -> Value {
+    let single_call = request.sampling.single_call;
+    let mut choice = match request.tool_choice {
+        _ if request.tools.is_empty() => return Value::Null,
+        ToolChoice::None => return json!({ "type": "none" }),
+        ToolChoice::Required if model.abilities.forced_call => json!({ "type": "any" }),
+        _ if single_call => json!({ "type": "auto" }),
+        _ => return Value::Null,
+    };
+    if single_call {
+        choice["disable_parallel_tool_use"] = true.into();
+    }
+    choice
+}
+
 fn tool(spec: &ToolSpec, model: &AnthropicModel) -> Value {
-    let schema = schema::for_tool(&spec.parameters);
+    let schema = match spec.strict {
+        true => schema::for_strict(&spec.parameters),
+        false => schema::for_tool(&spec.parameters),
+    };
     let mut tool =
         json!({ "name": spec.name, "description": spec.description, "input_schema": schema });
+    if spec.strict {
+        tool["strict"] = true.into();
+    }
     // Otherwise a long argument is held back until it is whole, and the silence counts as a stall.
     // A gateway may not know the field.
     if model.provider.is_anthropic() {

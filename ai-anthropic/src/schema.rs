@@ -20,6 +20,12 @@ pub(crate) fn for_output(schema: &Value) -> Option<Value> {
     close(schema, 0)
 }
 
+/// A schema that has to be enforced. One that cannot be made to fit goes as it is, for the server to
+/// take or refuse.
+pub(crate) fn for_strict(schema: &Value) -> Value {
+    for_output(schema).unwrap_or_else(|| schema.clone())
+}
+
 fn close(schema: &Value, depth: usize) -> Option<Value> {
     let fields = schema.as_object().filter(|_| depth < DEEPEST)?;
     let inner = |schema| close(schema, depth + 1);

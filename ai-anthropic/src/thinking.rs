@@ -28,7 +28,8 @@ impl Plan {
             (_, Some(Effort::None)) if model.can_stop_thinking => json!({ "type": "disabled" }),
             (_, Some(Effort::None)) => {
                 effort = Some(Effort::Low);
-                Value::Null
+                // It thinks either way, but only a field that is there can say how thinking is bound.
+                model.binds_thinking.then(|| json!({ "type": "adaptive" })).into()
             }
             (Thinking::Adaptive, None) if !model.thinks_unasked => Value::Null,
             // Newer models hide their thinking by default, which would look like a stall.

@@ -32,6 +32,7 @@ pub fn register(ai: AiBuilder) -> AiBuilder {
         "mode-goal",
         "mode-plan",
         "next",
+        "picture-refused",
         "sub-agent",
         "tools-by-prompt",
         "universal-system",

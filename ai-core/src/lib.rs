@@ -62,8 +62,9 @@ pub use host::{
 pub use model::{
     AssistantMessage, Caller, Capability, Content, Difference, Effort, FinishReason, Image, Infill,
     LanguageModel, Message, ModelError, ModelErrorKind, ModelEvent, ModelInfo, ModelRequest,
-    ModelSettings, ModelStream, Price, Progress, Provider, Reply, ReplyAssembler, RequestPart,
-    ToolCall, ToolChoice, ToolResult, ToolSpec, Usage,
+    ModelSettings, ModelStream, Price, Progress, Provider, PullStream, Replayed, Reply,
+    ReplyAssembler, RequestOption, RequestPart, Sampling, Surcharge, ToolCall, ToolChoice,
+    ToolResult, ToolSpec, Usage,
 };
 pub use named::UnknownName;
 pub use prompt::{

@@ -4,7 +4,8 @@ use std::time::Duration;
 use ai_core::{ModelError, ModelErrorKind as Kind, text};
 use serde_json::Value;
 
-use crate::{Frames, HttpClient, Response, ServerOptions, failure};
+use crate::failure::{self, Report};
+use crate::{Frames, HttpClient, Response, ServerOptions};
 
 const MOST_ERROR_BYTES: usize = 64 << 10;
 const MOST_DOCUMENT_BYTES: usize = 32 << 20;
@@ -36,7 +37,7 @@ impl Endpoint {
 
     fn keyed(options: &ServerOptions, header: &str, scheme: &str) -> Self {
         let key = options.api_key.as_deref().map(str::trim).filter(|key| !key.is_empty());
-        let values = options.headers.iter().map(|(_, value)| value.as_str());
+        let values = options.headers.iter().map(|(_, value)| value.trim_start_matches("Bearer "));
         let key_header = key.map(|key| (header.to_owned(), format!("{scheme}{key}")));
         Self {
             provider: options.name.clone(),
@@ -55,6 +56,22 @@ impl Endpoint {
             self.headers.push((name.to_owned(), value.to_owned()));
         }
         self
+    }
+
+    /// Adds `item` to a header that is a list, beside what the user has put there.
+    #[must_use]
+    pub fn with_list_item(mut self, name: &str, item: &str) -> Self {
+        match self.headers.iter_mut().find(|(set, _)| set.eq_ignore_ascii_case(name)) {
+            Some((_, list)) if list.contains(item) => {}
+            Some((_, list)) => list.extend([",", item]),
+            None => self.headers.push((name.to_owned(), item.to_owned())),
+        }
+        self
+    }
+
+    /// The provider's name.
+    pub fn provider(&self) -> &str {
+        &self.provider
     }
 
     /// The same server, with `suffix` taken off its base URL if that ends so.
@@ -144,21 +161,32 @@ impl Endpoint {
         let body = response.body(MOST_ERROR_BYTES).await.unwrap_or_default();
         let error = serde_json::from_slice(&body)
             .unwrap_or_else(|_| String::from_utf8_lossy(&body).into_owned().into());
-        let wait = failure::retry_after(&response);
-        Err(self.describe(Some(response.status()), &error).with_retry_after(wait))
+        Err(self.describe(Some(&response), &error))
     }
 
-    fn describe(&self, status: Option<u16>, error: &Value) -> ModelError {
-        let kind = match failure::classify(status, error) {
+    /// `response` is `None` for an error inside a stream that began well.
+    fn describe(&self, response: Option<&Response>, error: &Value) -> ModelError {
+        let status = response.map(Response::status);
+        let report = Report::new(status, error);
+        let wait = failure::retry_after(response, &report);
+        let should_retry = response.and_then(|response| response.header("x-should-retry"));
+        let blame = failure::blame(&report);
+        let kind = match failure::classify(&report, wait) {
             Kind::BadKey if self.secrets.is_empty() => Kind::NoKey,
+            Kind::BadRequest if should_retry == Some("true") && blame.is_none() => Kind::Server,
             kind => kind,
         };
-        let said = self.without_key(&failure::message(error));
+        let said = self.without_key(&report.message);
         let message = match status {
             Some(status) => format!("{} answered {status}: {said}", self.provider),
             None => format!("{} reported an error: {said}", self.provider),
         };
-        let error = ModelError::new(kind, message.trim_end_matches([':', ' ']));
+        let mut error = ModelError::new(kind, message.trim_end_matches([':', ' ']))
+            .with_retry_after(wait)
+            .with_blame(blame.filter(|_| kind == Kind::BadRequest));
+        if should_retry == Some("false") {
+            error = error.without_retry();
+        }
         match (kind, &self.key_source) {
             (Kind::NoKey, Some(source)) => error.with_remedy(format!("Set {source}.")),
             (Kind::BadKey, Some(source)) => {

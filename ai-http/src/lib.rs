@@ -1,4 +1,5 @@
-//! What Oriel's HTTP callers share: a lazy client, the framing of streamed JSON, and failure classes.
+//! What Oriel's HTTP callers share: a lazy client, the framing of streamed JSON, failure classes,
+//! and a [`catalogue`] of hosted models.
 //!
 //! A provider describes its server as an [`Endpoint`], and gets back [`Frames`] or a
 //! [`ModelError`](ai_core::ModelError) that says what to do.
@@ -20,6 +21,7 @@
 //! TLS is rustls with the platform's roots. Its `ring` backend is installed for the process on first
 //! use, unless the application has installed another.
 
+pub mod catalogue;
 mod client;
 mod endpoint;
 mod failure;

@@ -32,6 +32,9 @@ pub struct ServerOptions {
     /// A provider asks once and waits two seconds at most. A failure is passed over, and
     /// [`models`](Self::models) wins over the answer. Ollama's native API is always asked.
     pub discover: bool,
+    /// The hosted service behind a gateway or proxy, such as `mistral`. Its rules and its part of
+    /// the [`catalogue`](crate::catalogue) then apply. A service's own address needs no such hint.
+    pub service: Option<String>,
 }
 
 impl ServerOptions {
@@ -47,6 +50,7 @@ impl ServerOptions {
             http: HttpOptions::default(),
             models: BTreeMap::new(),
             discover: false,
+            service: None,
         }
     }
 }

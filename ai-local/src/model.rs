@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 
 use ai_core::{
     LanguageModel, ModelError, ModelErrorKind, ModelEvent, ModelInfo, ModelRequest, ModelSettings,
-    ModelStream,
+    ModelStream, RequestOption,
 };
 
 use crate::Result;
@@ -29,6 +29,11 @@ impl LocalModel {
 impl LanguageModel for LocalModel {
     fn info(&self) -> &ModelInfo {
         &self.info
+    }
+
+    fn supports(&self, option: RequestOption) -> bool {
+        use RequestOption::{ForcedCall, StrictOutput, StrictTools, Temperature};
+        matches!(option, Temperature | ForcedCall | StrictOutput | StrictTools)
     }
 
     fn stream(&self, request: Arc<ModelRequest>) -> ModelStream {

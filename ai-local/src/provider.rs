@@ -5,12 +5,15 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ai_core::{Capability, LanguageModel, ModelInfo, ModelSettings, Provider, async_trait};
+use ai_core::{
+    Capability, LanguageModel, ModelEvent, ModelInfo, ModelSettings, Progress, Provider,
+    PullStream, async_trait,
+};
 use ai_http::HttpOptions;
 use tokio::sync::Mutex;
 
 use crate::Result;
-use crate::job::internal;
+use crate::job::{Job, internal};
 use crate::model::LocalModel;
 use crate::source::{PRESETS, Source};
 use crate::store::Store;
@@ -77,6 +80,11 @@ impl LocalProvider {
         Self { options: Arc::new(options), models: Mutex::default() }
     }
 
+    /// Whether the model `name` has been downloaded. This looks at the disk.
+    pub fn has_downloaded(&self, name: &str) -> bool {
+        Source::parse(name).is_ok_and(|source| Store::new(source, self.options.clone()).is_cached())
+    }
+
     async fn describe(&self, name: &str) -> Result<LocalModel> {
         let store = Store::new(Source::parse(name)?, self.options.clone());
         let (store, outline) = tokio::task::spawn_blocking(move || {
@@ -122,5 +130,22 @@ impl Provider for LocalProvider {
         let others: Vec<_> = others.cloned().collect();
         names.extend(others);
         Ok(names)
+    }
+
+    fn pull(&self, model: &str) -> PullStream {
+        let store = Source::parse(model).map(|source| Store::new(source, self.options.clone()));
+        Box::pin(async_stream::try_stream! {
+            let store = store?;
+            let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
+            let work = tokio::task::spawn_blocking(move || store.load(&Job::new(sender)).map(drop));
+            while let Some(event) = events.recv().await {
+                match event? {
+                    ModelEvent::Progress(progress) => yield progress,
+                    ModelEvent::Notice(text) => yield Progress::new(text, 0, 0),
+                    _ => {}
+                }
+            }
+            work.await.map_err(internal)??;
+        })
     }
 }

@@ -77,19 +77,32 @@ impl Folders {
     }
 }
 
+/// What tells the user which model Oriel chose, unless they have given completion another.
+async fn default_model_notice(oriel: &Oriel) -> Option<String> {
+    let default = oriel.default_model()?;
+    let notice = default.notice()?;
+    let agent = oriel.agents().await.into_iter().find(|agent| agent.id == "code-completion")?;
+    agent.models.values().any(|models| models.first() == Some(&default.id)).then_some(notice)
+}
+
 fn paths(listed: &Value) -> impl Iterator<Item = PathBuf> {
     listed.as_array().into_iter().flatten().filter_map(|folder| path_of(folder["uri"].as_str()?))
 }
 
 impl Folder {
     /// Made at the first request. After a failure, such as broken settings, the next tries again.
-    pub(crate) async fn agent(&self) -> Result<&CompletionAgent, oriel::Error> {
+    ///
+    /// `uses_default` is false if the server was given a model of its own.
+    pub(crate) async fn agent(&self, uses_default: bool) -> Result<&CompletionAgent, oriel::Error> {
         let make = || async {
             let oriel = self.setup.builder(&self.path).await?.build().await?;
             oriel
                 .warnings()
                 .iter()
                 .for_each(|it| _ = self.notes.try_send(Note::Warning(it.clone())));
+            if uses_default && let Some(notice) = default_model_notice(&oriel).await {
+                _ = self.notes.try_send(Note::Info(notice));
+            }
             let notes = self.notes.clone();
             // Where an editor happens to start us may be the user's home.
             if self.is_project {

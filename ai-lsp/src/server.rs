@@ -239,7 +239,10 @@ async fn items(
     line: usize,
     is_inline: bool,
 ) -> Result<Vec<Value>, Option<Note>> {
-    let agent = folder.agent().await.map_err(|error| Note::Warning(error.to_string()))?;
+    let agent = folder
+        .agent(request.model.is_none())
+        .await
+        .map_err(|error| Note::Warning(error.to_string()))?;
     let (text, offset) = (request.document.text.clone(), request.offset);
     let range = |start| Range {
         start: encoding.position(&text, line, start),

@@ -15,16 +15,35 @@
 //!     .alias("default", ["ollama/qwen3:8b"])
 //!     .build();
 //! ```
+//!
+//! Requests are built with ollama-rs's types, and its client pulls models. With the feature `client`,
+//! `OllamaProvider::from_client` takes a client that you already have.
 
+mod dialect;
 mod discover;
 mod model;
+mod pull;
+mod reader;
+mod remedy;
 mod request;
+mod target;
 
 use std::sync::Arc;
 
-use ai_core::{LanguageModel, ModelError, ModelErrorKind, Provider, async_trait};
-use ai_http::Endpoint;
+use ai_core::{LanguageModel, ModelError, Provider, PullStream, async_trait};
+use ai_http::{Endpoint, wire};
 pub use ai_http::{HttpOptions, ServerOptions};
+/// The version that [`OllamaProvider::from_client`] takes.
+#[cfg(feature = "client")]
+pub use ollama_rs;
+use ollama_rs::Ollama;
+use ollama_rs::generation::embeddings::GenerateEmbeddingsResponse;
+use ollama_rs::generation::embeddings::request::GenerateEmbeddingsRequest;
+use serde::Deserialize;
+
+use crate::model::OllamaModel;
+use crate::remedy::with_remedy;
+use crate::target::Target;
 
 /// The URL for `host`, which is a URL already or any short form that `OLLAMA_HOST` takes.
 pub fn base_url(host: &str) -> String {
@@ -43,10 +62,12 @@ pub fn base_url(host: &str) -> String {
 }
 
 /// The models of one Ollama server.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct OllamaProvider {
     options: Arc<ServerOptions>,
     endpoint: Arc<Endpoint>,
+    /// The embedder's own, for pulls.
+    client: Option<Ollama>,
 }
 
 impl OllamaProvider {
@@ -55,7 +76,28 @@ impl OllamaProvider {
     /// A model's `context_window` becomes `num_ctx`. `options` in `extra_body` is merged key by key.
     pub fn new(options: ServerOptions) -> Self {
         let endpoint = Endpoint::new(&options);
-        Self { options: Arc::new(options), endpoint: Arc::new(endpoint) }
+        Self { options: Arc::new(options), endpoint: Arc::new(endpoint), client: None }
+    }
+
+    /// A provider for the server that `client` talks to, whatever `options.base_url` says.
+    ///
+    /// The client does the pulls. Its headers and proxy cannot be read back from it, so `options` has
+    /// to supply those for all other requests.
+    #[cfg(feature = "client")]
+    pub fn from_client(client: Ollama, mut options: ServerOptions) -> Self {
+        client.url_str().clone_into(&mut options.base_url);
+        Self { client: Some(client), ..Self::new(options) }
+    }
+
+    fn with_remedy(&self, error: ModelError, model: &str) -> ModelError {
+        with_remedy(error, &format!("{}/{model}", self.options.name))
+    }
+}
+
+impl std::fmt::Debug for OllamaProvider {
+    // The client holds headers, which may be keys.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("OllamaProvider").field("name", &self.options.name).finish_non_exhaustive()
     }
 }
 
@@ -67,42 +109,36 @@ impl Provider for OllamaProvider {
 
     async fn model(&self, name: &str) -> Result<Arc<dyn LanguageModel>, ModelError> {
         let settings = self.options.models.get(name).cloned().unwrap_or_default();
-        let info = discover::info(self, name).await.map_err(|error| with_remedy(error, name))?;
-        let info = info.with_settings(&settings);
-        let target =
-            model::Target { provider: self.clone(), name: name.to_owned(), info, settings };
-        Ok(Arc::new(model::OllamaModel(Arc::new(target))))
+        let info = discover::info(&self.endpoint, name).await;
+        let info = info.map_err(|error| self.with_remedy(error, name))?.with_settings(&settings);
+        let extra_body = self.options.extra_body.clone();
+        let target = Arc::new(Target { name: name.to_owned(), info, settings, extra_body });
+        Ok(Arc::new(OllamaModel { endpoint: self.endpoint.clone(), target }))
     }
 
     async fn list(&self) -> Result<Vec<String>, ModelError> {
-        let reply =
-            self.endpoint.json("/api/tags", None).await.map_err(|it| with_remedy(it, ""))?;
+        let reply = self.endpoint.json("/api/tags", None).await;
+        let reply = reply.map_err(|error| self.with_remedy(error, ""))?;
         let models = reply["models"].as_array().into_iter().flatten();
         Ok(models.filter_map(|model| model["name"].as_str().map(str::to_owned)).collect())
     }
 
     async fn embed(&self, model: &str, texts: &[String]) -> Result<Vec<Vec<f32>>, ModelError> {
         // Unlike a prompt, the start of a text still gives a useful vector.
-        let body = serde_json::json!({ "model": model, "input": texts, "truncate": true });
-        let reply =
-            self.endpoint.work("/api/embed", &body).await.map_err(|it| with_remedy(it, model))?;
-        serde::Deserialize::deserialize(&reply["embeddings"])
-            .map_err(|error| self.endpoint.bad_reply(&error))
+        let request = GenerateEmbeddingsRequest::new(model.to_owned(), texts.to_vec().into());
+        let body = wire::to_json(request.truncate(true));
+        let reply = self.endpoint.work("/api/embed", &body).await;
+        let reply = reply.map_err(|error| self.with_remedy(error, model))?;
+        let reply = GenerateEmbeddingsResponse::deserialize(reply);
+        Ok(reply.map_err(|error| self.endpoint.bad_reply(&error))?.embeddings)
     }
-}
 
-fn with_remedy(error: ModelError, model: &str) -> ModelError {
-    match error.kind() {
-        ModelErrorKind::UnknownModel => {
-            error.with_remedy(format!("Run `ollama pull {model}`, or pick one from `ollama list`."))
-        }
-        ModelErrorKind::Unreachable => {
-            error.with_remedy("Start the server with `ollama serve`, or correct its address.")
-        }
-        ModelErrorKind::Overflow => {
-            error.with_remedy("Send less, or raise the model's context_window in the settings.")
-        }
-        ModelErrorKind::Setup => error.with_remedy("Check the address; it should not end in /v1."),
-        _ => error,
+    fn pull(&self, model: &str) -> PullStream {
+        pull::pull(
+            self.client.clone(),
+            self.options.clone(),
+            self.endpoint.clone(),
+            model.to_owned(),
+        )
     }
 }

@@ -1,58 +1,75 @@
-//! The body of a request.
+//! A request, in ollama-rs's types.
 
-use ai_core::{Capability, Effort, Message, ModelRequest, ToolChoice};
+use ai_core::schemars::Schema;
+use ai_core::{Capability, Effort, Message, ModelRequest, ToolChoice, ToolSpec};
+use ai_http::wire;
+use ollama_rs::generation::chat::request::ChatMessageRequest;
+use ollama_rs::generation::chat::{ChatMessage, MessageRole};
+use ollama_rs::generation::completion::request::GenerationRequest;
+use ollama_rs::generation::images::Image;
+use ollama_rs::generation::parameters::{FormatType, ThinkType};
+use ollama_rs::generation::tools::{
+    ToolCall, ToolCallFunction, ToolFunctionInfo, ToolInfo, ToolType,
+};
+use ollama_rs::models::ModelOptions;
 use serde_json::{Value, json};
 
-use crate::model::Target;
+use crate::dialect;
+use crate::target::Target;
 
 pub(crate) fn body(target: &Target, request: &ModelRequest) -> Value {
-    let mut body = json!({ "model": target.name, "stream": true, "options": {} });
-    if let Some(limit) = request.max_output_tokens.or(target.settings.max_output_tokens) {
-        body["options"]["num_predict"] = limit.into();
-    }
-    if let Some(temperature) = request.temperature.or(target.settings.temperature) {
-        body["options"]["temperature"] = temperature.into();
-    }
-    // The server refuses `think` for a model that cannot.
-    if let Some(effort) = request.effort.filter(|_| target.info.can(Capability::Reasoning)) {
-        // Only gpt-oss has levels; for other models it is on or off.
-        let has_level = effort != Effort::None && target.name.contains("gpt-oss");
-        body["think"] =
-            if has_level { effort.name().into() } else { (effort != Effort::None).into() };
-    }
-    if let Some(schema) = request.output_schema.clone().or_else(|| forced_call(request)) {
-        body["format"] = schema;
-    }
-    if !request.tools.is_empty() {
-        let tools =
-            request.tools.iter().map(|tool| json!({ "type": "function", "function": tool }));
-        body["tools"] = tools.collect();
-    }
-    for (key, value) in &target.provider.options.extra_body {
-        match (key.as_str(), value.as_object()) {
-            ("options", options) => {
-                for (name, value) in options.into_iter().flatten() {
-                    body["options"][name] = value.clone();
-                }
-            }
-            _ => body[key] = value.clone(),
+    let typed = match &request.infill {
+        Some(infill) => {
+            let mut typed = GenerationRequest::new(target.name.clone(), infill.sent_prefix())
+                .suffix(infill.sent_suffix())
+                .options(options(target, request));
+            typed.think = think(target, request);
+            wire::to_json(typed)
         }
-    }
-    // Without these three the server drops what does not fit, and says nothing.
-    body["options"]["num_ctx"] = target.info.context_window.into();
-    body["truncate"] = false.into();
-    body["shift"] = false.into();
+        None => wire::to_json(chat(target, request)),
+    };
+    dialect::amend(typed, target, request)
+}
 
-    if let Some(infill) = &request.infill {
-        (body["suffix"], body["prompt"]) =
-            (infill.sent_suffix().into(), infill.sent_prefix().into());
-        return body;
-    }
-    let system = (!request.system.is_empty())
-        .then(|| json!({ "role": "system", "content": request.system }));
+fn chat(target: &Target, request: &ModelRequest) -> ChatMessageRequest {
+    let system = (!request.system.is_empty()).then(|| ChatMessage::system(request.system.clone()));
     let messages = request.messages.iter().map(|item| message(item, &target.info.id));
-    body["messages"] = system.into_iter().chain(messages).collect();
-    body
+    let messages = system.into_iter().chain(messages).collect();
+    let mut typed = ChatMessageRequest::new(target.name.clone(), messages);
+    typed.options = Some(options(target, request));
+    typed.think = think(target, request);
+    if let Some(format) = request.output_schema.clone().or_else(|| forced_call(request)) {
+        typed.format = Some(FormatType::StructuredJson(Box::new(schema(format).into())));
+    }
+    // The API cannot forbid calls. Leaving the tools out does, at the price of the cached prefix.
+    if !(request.exact && request.tool_choice == ToolChoice::None) {
+        typed.tools = request.tools.iter().map(tool).collect();
+    }
+    typed
+}
+
+fn options(target: &Target, request: &ModelRequest) -> ModelOptions {
+    let mut options = ModelOptions::default();
+    if let Some(limit) = request.max_output_tokens.or(target.settings.max_output_tokens) {
+        options = options.num_predict(i32::try_from(limit).unwrap_or(i32::MAX));
+    }
+    if !request.sampling.stop.is_empty() {
+        options = options.stop(request.sampling.stop.clone());
+    }
+    options
+}
+
+/// The server refuses `think` for a model that cannot.
+fn think(target: &Target, request: &ModelRequest) -> Option<ThinkType> {
+    let effort = request.effort.filter(|_| target.info.can(Capability::Reasoning))?;
+    Some(match effort {
+        Effort::None => ThinkType::False,
+        // Only gpt-oss has levels; for other models it is on or off.
+        _ if !target.name.contains("gpt-oss") => ThinkType::True,
+        Effort::Low => ThinkType::Low,
+        Effort::High => ThinkType::High,
+        _ => ThinkType::Medium,
+    })
 }
 
 /// The API has no `tool_choice`, but a reply that fits this schema is a call.
@@ -66,30 +83,39 @@ fn forced_call(request: &ModelRequest) -> Option<Value> {
     is_forced.then(|| json!({ "anyOf": calls.collect::<Value>() }))
 }
 
-fn message(message: &Message, model: &str) -> Value {
-    let mut sent = json!({ "role": "user", "content": message.text() });
+fn schema(schema: Value) -> Schema {
+    Schema::try_from(schema).unwrap_or_default()
+}
+
+fn tool(spec: &ToolSpec) -> ToolInfo {
+    let function = ToolFunctionInfo {
+        name: spec.name.clone(),
+        description: spec.description.clone(),
+        parameters: schema(spec.parameters.clone()),
+    };
+    ToolInfo { tool_type: ToolType::Function, function }
+}
+
+fn message(message: &Message, model: &str) -> ChatMessage {
+    let mut sent = ChatMessage::user(message.text());
     match message {
         Message::Assistant(reply) => {
-            sent["role"] = "assistant".into();
+            sent.role = MessageRole::Assistant;
             if !reply.reasoning.is_empty() && reply.model.as_deref() == Some(model) {
-                sent["thinking"] = reply.reasoning.as_str().into();
+                sent.thinking = Some(reply.reasoning.clone());
             }
-            if !reply.tool_calls.is_empty() {
-                let calls = reply.tool_calls.iter().map(|call| {
-                    json!({ "id": call.id, "function": { "name": call.name, "arguments": call.arguments } })
-                });
-                sent["tool_calls"] = calls.collect();
+            for call in &reply.tool_calls {
+                let arguments = call.arguments.clone().into();
+                let function = ToolCallFunction { name: call.name.clone(), arguments };
+                sent.tool_calls.push(ToolCall { function });
             }
         }
-        Message::Tool(result) => {
-            sent["role"] = "tool".into();
-            sent["tool_name"] = result.name.as_str().into();
-            sent["tool_call_id"] = result.call_id.as_str().into();
+        Message::Tool(_) => sent.role = MessageRole::Tool,
+        _ => {
+            for image in message.images() {
+                sent = sent.add_image(Image::from_base64(&image.base64));
+            }
         }
-        _ if message.images().next().is_some() => {
-            sent["images"] = message.images().map(|image| image.base64.as_str()).collect();
-        }
-        _ => {}
     }
     sent
 }

@@ -11,6 +11,8 @@ use serde_json::Value;
 pub(crate) struct Chunk {
     pub(crate) choices: Option<Vec<Choice>>,
     pub(crate) usage: Field,
+    /// Groq reports usage in here.
+    pub(crate) x_groq: Field,
     pub(crate) error: Field,
     pub(crate) model: Field,
     pub(crate) system_fingerprint: Field,
@@ -22,6 +24,7 @@ pub(crate) struct Choice {
     pub(crate) delta: Option<Delta>,
     pub(crate) message: Option<Delta>,
     pub(crate) finish_reason: Field,
+    pub(crate) native_finish_reason: Field,
     pub(crate) error: Field,
 }
 
@@ -66,12 +69,25 @@ pub(crate) fn is_error(value: &Value) -> bool {
 }
 
 pub(crate) fn usage(value: &Value) -> Option<Usage> {
-    let output = value["completion_tokens"].as_u64().unwrap_or(0);
-    let mut usage = Usage::new(value["prompt_tokens"].as_u64()?, output);
-    let cached = value["prompt_tokens_details"]["cached_tokens"].as_u64();
-    usage.cached_tokens = cached.or(value["prompt_cache_hit_tokens"].as_u64());
+    let input = value["prompt_tokens"].as_u64()?;
+    let written = value["completion_tokens"].as_u64().unwrap_or(0);
+    // xAI and Gemini leave reasoning out of `completion_tokens`, but not out of the total or the bill.
+    let by_total = value["total_tokens"].as_u64().unwrap_or(0).saturating_sub(input);
+    let mut usage = Usage::new(input, written.max(by_total));
+    let details = &value["prompt_tokens_details"];
+    usage.cached_tokens =
+        details["cached_tokens"].as_u64().or(value["prompt_cache_hit_tokens"].as_u64());
+    usage.cache_write_tokens = details["cache_write_tokens"].as_u64();
     usage.reasoning_tokens = value["completion_tokens_details"]["reasoning_tokens"].as_u64();
+    usage.cost = cost(value);
     Some(usage)
+}
+
+/// What OpenRouter says that a request cost. With the user's own key there, `cost` is only its fee.
+pub(crate) fn cost(usage: &Value) -> Option<f64> {
+    let upstream = usage["cost_details"]["upstream_inference_cost"].as_f64();
+    let upstream = upstream.filter(|_| usage["is_byok"] == true).unwrap_or(0.0);
+    Some(usage["cost"].as_f64()? + upstream).filter(|cost| *cost >= 0.0)
 }
 
 /// The items of a list, or none for anything else.

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use ai_core::ModelSettings;
-use ai_http::{Endpoint, wire};
+use ai_http::{Endpoint, ServerOptions, wire};
 use serde_json::Value;
 
-use crate::OpenAiProvider;
 use crate::chunk::items;
 use crate::service::Service;
 
@@ -16,18 +15,23 @@ const ROUTES: [&str; 3] = [":nitro", ":floor", ":online"];
 
 /// What a server has told, in the form in which a user would state it.
 #[derive(Debug, Default)]
-pub(crate) struct Catalog {
+pub(crate) struct Discovered {
     models: HashMap<String, ModelSettings>,
     /// For a server that answers with its one model whatever the name.
     any_model: ModelSettings,
 }
 
-impl Catalog {
+impl Discovered {
     /// Whatever can be learned in time.
-    pub(crate) async fn ask(provider: &OpenAiProvider) -> Self {
-        let mut catalog = Self::default();
-        _ = tokio::time::timeout(wire::DISCOVERY_TIME, catalog.fill(provider)).await;
-        catalog
+    pub(crate) async fn ask(
+        service: Service,
+        options: &ServerOptions,
+        endpoint: &Endpoint,
+    ) -> Self {
+        let mut discovered = Self::default();
+        _ = tokio::time::timeout(wire::DISCOVERY_TIME, discovered.fill(service, options, endpoint))
+            .await;
+        discovered
     }
 
     pub(crate) fn about(&self, name: &str) -> &ModelSettings {
@@ -36,19 +40,17 @@ impl Catalog {
         listed.unwrap_or(&self.any_model)
     }
 
-    async fn fill(&mut self, provider: &OpenAiProvider) {
-        match provider.service {
-            Service::Other => self.ask_unknown_server(&provider.endpoint).await,
+    async fn fill(&mut self, service: Service, options: &ServerOptions, endpoint: &Endpoint) {
+        match service {
+            Service::Other => self.ask_unknown_server(endpoint).await,
             Service::Gemini => {
                 // Only its own API tells.
-                let native = Endpoint::with_key_header(&provider.options, "x-goog-api-key");
+                let native = Endpoint::with_key_header(options, "x-goog-api-key");
                 let listing = get(&native.without_suffix("/openai"), "/models?pageSize=1000").await;
                 self.add(items(&listing["models"]), "name", listed);
             }
-            Service::DeepSeek => {
-                self.add(wire::models(&get(&provider.endpoint, "/models").await), "id", listed);
-            }
             Service::OpenAi | Service::Azure => {}
+            _ => self.add(wire::models(&get(endpoint, "/models").await), "id", listed),
         }
     }
 
@@ -97,11 +99,12 @@ impl Catalog {
 /// An entry of a listing.
 fn listed(entry: &Value) -> ModelSettings {
     let windows = [
-        &entry["context_length"],  // OpenRouter
-        &entry["max_model_len"],   // vLLM
-        &entry["meta"]["n_ctx"],   // llama.cpp
-        &entry["inputTokenLimit"], // Gemini
-        &entry["context_window"],
+        &entry["context_length"],     // OpenRouter
+        &entry["max_model_len"],      // vLLM
+        &entry["meta"]["n_ctx"],      // llama.cpp
+        &entry["inputTokenLimit"],    // Gemini
+        &entry["context_window"],     // Groq
+        &entry["max_context_length"], // Mistral
     ];
     let holds = |list: &Value, word: &str| Some(list.as_array()?.iter().any(|item| item == word));
     let mut facts = ModelSettings::default();

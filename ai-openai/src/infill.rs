@@ -5,30 +5,36 @@ use std::sync::Arc;
 use ai_core::{FinishReason, ModelError, ModelEvent, ModelRequest, ModelStream};
 use ai_http::wire::{self, ReplyReader};
 use ai_http::{Endpoint, Frames};
-use serde_json::{Value, json};
+use async_openai::types::chat::Prompt;
+use async_openai::types::completions::CreateCompletionRequest;
+use serde_json::Value;
 
+use crate::body;
 use crate::chunk::{self, present};
-use crate::model::Target;
+use crate::target::Target;
 
 /// Without a limit, the API stops after 16.
 const USUAL_TOKENS: u32 = 256;
 
 pub(crate) fn stream(target: Arc<Target>, request: Arc<ModelRequest>) -> ModelStream {
-    let endpoint = target.provider.endpoint.clone();
+    let endpoint = target.endpoint.clone();
     wire::stream(endpoint, "/completions", move || body(&target, &request), Reader)
 }
 
 pub(crate) fn body(target: &Target, request: &ModelRequest) -> Value {
     let infill = request.infill.clone().unwrap_or_default();
-    let body = json!({
-        "model": target.name,
-        "stream": true,
-        "max_tokens": target.output_limit(request).unwrap_or(USUAL_TOKENS),
-        "temperature": target.temperature(request),
-        "suffix": infill.sent_suffix(),
-        "prompt": infill.sent_prefix(),
-    });
-    wire::with_extra(body, &target.provider.options.extra_body)
+    let typed = CreateCompletionRequest {
+        model: target.name.clone(),
+        stream: Some(true),
+        max_tokens: Some(target.output_limit(request).unwrap_or(USUAL_TOKENS)),
+        stop: body::stop(request),
+        suffix: Some(infill.sent_suffix().to_owned()),
+        prompt: Prompt::String(infill.sent_prefix().to_owned()),
+        ..CreateCompletionRequest::default()
+    };
+    let mut sent = wire::to_json(typed);
+    body::add_sampling(&mut sent, target, request);
+    body::finish(sent, target, request, "prompt")
 }
 
 struct Reader;
@@ -51,10 +57,8 @@ impl ReplyReader for Reader {
         let choice = &chunk["choices"][0];
         events.extend(present(&choice["text"]).map(|text| ModelEvent::Text(text.to_owned())));
         events.extend(chunk::usage(&chunk["usage"]).map(ModelEvent::Usage));
-        Ok(present(&choice["finish_reason"]).map(|reason| match reason {
-            "length" => FinishReason::Length,
-            "content_filter" => FinishReason::Refusal,
-            _ => FinishReason::Stop,
-        }))
+        present(&choice["finish_reason"])
+            .map(|name| wire::finish_reason(name, endpoint))
+            .transpose()
     }
 }

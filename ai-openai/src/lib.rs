@@ -21,30 +21,43 @@
 //! # }
 //! ```
 //!
-//! Compatible servers differ in many small ways, so replies are read leniently. Nothing is guessed,
-//! though: a reply without a proper end is an error, and none of its calls is passed on.
+//! Requests are built with async-openai's types. Replies are not read with them, because compatible
+//! servers differ in many small ways and have to be read leniently. Nothing is guessed, though: a reply
+//! without a proper end is an error, and none of its calls is passed on.
+//!
+//! With the feature `client`, `OpenAiProvider::from_client` takes over an async-openai client's settings.
 
-mod calls;
-mod checks;
+mod body;
+mod chat;
 mod chunk;
+#[cfg(feature = "client")]
+mod client;
 mod discover;
 mod infill;
 mod model;
-mod reader;
-mod request;
+mod quirks;
 mod responses;
 mod service;
+mod target;
 
 use std::sync::Arc;
 
-use ai_core::{LanguageModel, ModelError, Provider, async_trait};
+use ai_core::{Capability, LanguageModel, ModelError, ModelInfo, Provider, async_trait};
 use ai_http::{Endpoint, wire};
 pub use ai_http::{HttpOptions, ServerOptions};
+/// The version that [`OpenAiProvider::from_client`] takes.
+#[cfg(feature = "client")]
+pub use async_openai;
+use async_openai::types::embeddings::{CreateEmbeddingRequest, EmbeddingInput, EncodingFormat};
+#[cfg(feature = "client")]
+pub use client::server_options;
 use serde::Deserialize;
 use tokio::sync::OnceCell;
 
-use crate::discover::Catalog;
+use crate::discover::Discovered;
+use crate::model::{Api, OpenAiModel};
 use crate::service::Service;
+use crate::target::Target;
 
 /// The base URL of OpenAI's own service.
 pub const OPENAI_URL: &str = "https://api.openai.com/v1";
@@ -56,21 +69,24 @@ pub struct OpenAiProvider {
     endpoint: Arc<Endpoint>,
     api: Api,
     service: Service,
-    catalog: Arc<OnceCell<Catalog>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Api {
-    ChatCompletions,
-    Responses,
+    discovered: Arc<OnceCell<Discovered>>,
 }
 
 impl OpenAiProvider {
-    /// A provider that uses the Chat Completions API. It connects when a model is first asked
+    /// A provider that uses the API on which the server's tools work: Responses at OpenAI and at
+    /// Azure's `/openai/v1`, and Chat Completions elsewhere. It connects when a model is first asked
     /// something or, with [`ServerOptions::discover`], first chosen.
     ///
     /// `base_url` is what comes before `/chat/completions`. A null in `extra_body` takes a field out.
     pub fn new(options: ServerOptions) -> Self {
+        if Service::of(&options).needs_responses(&options.base_url) {
+            return Self::responses(options);
+        }
+        Self::chat_completions(options)
+    }
+
+    /// A provider that uses the Chat Completions API, whatever the server.
+    pub fn chat_completions(options: ServerOptions) -> Self {
         Self::speaking(Api::ChatCompletions, options)
     }
 
@@ -83,12 +99,41 @@ impl OpenAiProvider {
     }
 
     fn speaking(api: Api, options: ServerOptions) -> Self {
-        let service = Service::at(&options.base_url);
+        let service = Service::of(&options);
         let endpoint = Arc::new(service.endpoint(&options));
-        Self { options: Arc::new(options), endpoint, api, service, catalog: Arc::default() }
+        Self { options: Arc::new(options), endpoint, api, service, discovered: Arc::default() }
+    }
+
+    /// What is known of the model `name`: the user's word, then the server's, then the catalogue's.
+    async fn target(&self, name: &str) -> Target {
+        let known = self.service.model(name);
+        let mut info = ModelInfo::new(format!("{}/{name}", self.options.name));
+        info.set(Capability::Images, true);
+        // The API does not tell, and a server that ignores `suffix` does so silently.
+        info.set(Capability::Infill, name.starts_with("gpt-3.5-turbo-instruct"));
+        info.local = self.endpoint.is_local();
+        info.small = wire::name_says_small(name);
+        info = info.with_settings(&known.settings());
+        if self.options.discover {
+            let ask = || Discovered::ask(self.service, &self.options, &self.endpoint);
+            info = info.with_settings(self.discovered.get_or_init(ask).await.about(name));
+        }
+        let settings = self.options.models.get(name).cloned().unwrap_or_default();
+        Target {
+            options: self.options.clone(),
+            endpoint: self.endpoint.clone(),
+            service: self.service,
+            name: name.to_owned(),
+            info: info.with_settings(&settings),
+            settings,
+            known,
+            quirks: quirks::Quirks::default(),
+            told_of_other_model: false.into(),
+        }
     }
 }
 
+/// Not async-openai's own, which needs fields that compatible servers leave out.
 #[derive(Deserialize)]
 struct Embedding {
     #[serde(default)]
@@ -103,7 +148,10 @@ impl Provider for OpenAiProvider {
     }
 
     async fn model(&self, name: &str) -> Result<Arc<dyn LanguageModel>, ModelError> {
-        Ok(Arc::new(model::OpenAiModel::new(self.clone(), name).await?))
+        if Service::at(&self.options.base_url) != Service::Other {
+            self.endpoint.require_key()?;
+        }
+        Ok(Arc::new(OpenAiModel { target: Arc::new(self.target(name).await), api: self.api }))
     }
 
     async fn list(&self) -> Result<Vec<String>, ModelError> {
@@ -111,8 +159,12 @@ impl Provider for OpenAiProvider {
     }
 
     async fn embed(&self, model: &str, texts: &[String]) -> Result<Vec<Vec<f32>>, ModelError> {
-        let body =
-            serde_json::json!({ "model": model, "input": texts, "encoding_format": "float" });
+        let body = wire::to_json(CreateEmbeddingRequest {
+            model: model.to_owned(),
+            input: EmbeddingInput::StringArray(texts.to_vec()),
+            encoding_format: Some(EncodingFormat::Float),
+            ..CreateEmbeddingRequest::default()
+        });
         let reply = self.endpoint.work("/embeddings", &body).await?;
         let listed = Vec::<Embedding>::deserialize(&reply["data"]);
         let mut listed = listed.map_err(|error| self.endpoint.bad_reply(&error))?;

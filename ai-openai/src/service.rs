@@ -1,14 +1,10 @@
-//! Where the hosted services depart from the API that the other servers share.
+//! Which hosted service a server is, and what its models take.
 
-use std::borrow::Cow;
-
-use ai_core::{Effort, ModelRequest, ToolChoice};
-use ai_http::{Endpoint, ServerOptions, wire};
-use serde_json::{Value, json};
+use ai_core::Effort;
+use ai_http::catalogue::{self, KnownModel};
+use ai_http::{Endpoint, ServerOptions};
 use url::Url;
 
-/// What Gemini takes in the place of a signature, for a call that it did not write.
-const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 const AZURE_HOSTS: [&str; 3] =
     [".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"];
 
@@ -16,26 +12,63 @@ const AZURE_HOSTS: [&str; 3] =
 pub(crate) enum Service {
     OpenAi,
     Azure,
+    Cerebras,
     DeepSeek,
     Gemini,
+    Groq,
+    Mistral,
+    OpenRouter,
+    Xai,
     Other,
 }
 
+/// Each service's name, which is also that in the catalogue, and its host.
+const SERVICES: [(Service, &str, &str); 8] = [
+    (Service::OpenAi, "openai", "api.openai.com"),
+    (Service::Cerebras, "cerebras", "api.cerebras.ai"),
+    (Service::DeepSeek, "deepseek", "api.deepseek.com"),
+    (Service::Gemini, "gemini", "generativelanguage.googleapis.com"),
+    (Service::Groq, "groq", "api.groq.com"),
+    (Service::Mistral, "mistral", "api.mistral.ai"),
+    (Service::OpenRouter, "openrouter", "openrouter.ai"),
+    (Service::Xai, "xai", "api.x.ai"),
+];
+
 impl Service {
+    /// By the address, or else by the options' hint.
+    pub(crate) fn of(options: &ServerOptions) -> Self {
+        let hinted = SERVICES.iter().find(|(_, name, _)| options.service.as_deref() == Some(name));
+        match (Self::at(&options.base_url), hinted) {
+            (Self::Other, Some((service, ..))) => *service,
+            (service, _) => service,
+        }
+    }
+
     pub(crate) fn at(base_url: &str) -> Self {
         let Ok(url) = Url::parse(base_url.trim()) else { return Self::Other };
-        match url.host_str().unwrap_or_default() {
-            "api.openai.com" => Self::OpenAi,
-            "api.deepseek.com" => Self::DeepSeek,
-            host if AZURE_HOSTS.iter().any(|azure| host.ends_with(azure)) => Self::Azure,
-            _ if url.path().trim_end_matches('/').ends_with("/v1beta/openai") => Self::Gemini,
-            _ => Self::Other,
+        let host = url.host_str().unwrap_or_default();
+        // Regions have a host of their own, such as eu.api.openai.com.
+        let is_at =
+            |own| host.strip_suffix(own).is_some_and(|it| it.is_empty() || it.ends_with('.'));
+        if let Some((service, ..)) = SERVICES.iter().find(|(_, _, own)| is_at(*own)) {
+            *service
+        } else if AZURE_HOSTS.iter().any(|azure| host.ends_with(azure)) {
+            Self::Azure
+        } else if url.path().trim_end_matches('/').ends_with("/v1beta/openai") {
+            Self::Gemini
+        } else {
+            Self::Other
         }
+    }
+
+    /// OpenAI's current models take tools only through Responses, which Azure has under `/openai/v1`.
+    pub(crate) fn needs_responses(self, base_url: &str) -> bool {
+        self == Self::OpenAi || self == Self::Azure && !is_dated_azure(base_url)
     }
 
     pub(crate) fn endpoint(self, options: &ServerOptions) -> Endpoint {
         // Azure's dated API takes a bearer token only from Entra ID. Its `/v1` takes a key so, too.
-        if self == Self::Azure && !options.base_url.contains("/openai/v1") {
+        if self == Self::Azure && is_dated_azure(&options.base_url) {
             return Endpoint::with_key_header(options, "api-key");
         }
         Endpoint::new(options)
@@ -45,64 +78,37 @@ impl Service {
         matches!(self, Self::OpenAi | Self::Azure)
     }
 
-    /// OpenAI's reasoning models refuse the old name, and most other servers know no other.
-    pub(crate) fn limit_field(self) -> &'static str {
-        if self.is_openai() { "max_completion_tokens" } else { "max_tokens" }
-    }
-
-    /// Whether `model` reasons, if it is OpenAI's and its name tells.
-    pub(crate) fn reasons(self, model: &str) -> Option<bool> {
-        let generation = |prefix| model.strip_prefix(prefix)?.chars().next()?.to_digit(10);
-        let by_name = generation("gpt-").map(|number| number >= 5 && !model.contains("-chat"));
-        by_name.or(generation("o").map(|_| true)).filter(|_| self.is_openai())
-    }
-
-    pub(crate) fn takes_temperature(self, model: &str) -> bool {
-        self.reasons(model) != Some(true)
-    }
-
-    /// The effort nearest to the request's that `model` takes.
-    pub(crate) fn effort(self, model: &str, request: &ModelRequest) -> Option<Effort> {
-        match request.effort? {
-            _ if self.reasons(model) == Some(false) => None,
-            Effort::None if self == Self::Gemini && !model.contains("2.5-flash") => {
-                Some(Effort::Low)
-            }
-            effort => Some(effort),
+    /// What the catalogue has on `model`, completed by what its name tells.
+    ///
+    /// An unknown server that has one of OpenAI's models is a gateway to it.
+    pub(crate) fn model(self, model: &str) -> KnownModel {
+        let listed = SERVICES.iter().find(|(service, ..)| *service == self);
+        let mut known =
+            catalogue::find(listed.map_or("openai", |it| it.1), model).unwrap_or_default();
+        let from_low = || vec![Effort::Low, Effort::Medium, Effort::High];
+        if self.is_openai() && known.efforts.is_none() {
+            known.efforts =
+                reasons_by_name(model).map(|does| if does { from_low() } else { vec![] });
         }
-    }
-
-    pub(crate) fn system(self, request: &ModelRequest) -> Cow<'_, str> {
+        let reasons = known.efforts.as_ref().is_some_and(|efforts| !efforts.is_empty());
         match self {
-            Self::DeepSeek => wire::system_with_schema(request),
-            _ => request.system.as_str().into(),
+            Self::OpenAi | Self::Azure | Self::Other if reasons => known.temperature = Some(false),
+            // Of its models, only these can stop thinking.
+            Self::Gemini if model.contains("2.5-flash") => known.efforts = None,
+            Self::Gemini => _ = known.efforts.get_or_insert_with(from_low),
+            _ => {}
         }
+        known
     }
+}
 
-    /// Amends a Chat Completions body.
-    pub(crate) fn adapt_options(self, body: &mut Value, request: &ModelRequest) {
-        if self != Self::DeepSeek {
-            return;
-        }
-        if request.output_schema.is_some() {
-            body["response_format"] = json!({ "type": "json_object" });
-        }
-        // It thinks unless told not to, and cannot be made to call a tool while it does.
-        if request.effort == Some(Effort::None) || request.tool_choice == ToolChoice::Required {
-            body["reasoning_effort"] = Value::Null;
-            body["thinking"] = json!({ "type": "disabled" });
-        }
-    }
+fn is_dated_azure(base_url: &str) -> bool {
+    !base_url.contains("/openai/v1")
+}
 
-    /// Amends a message. Both services refuse calls without their reasoning, such as another model's.
-    pub(crate) fn adapt_message(self, message: &mut Value) {
-        let Some(call) = message.get_mut("tool_calls").and_then(|calls| calls.get_mut(0)) else {
-            return;
-        };
-        if self == Self::Gemini && call.get("extra_content").is_none() {
-            call["extra_content"] = json!({ "google": { "thought_signature": NO_SIGNATURE } });
-        } else if self == Self::DeepSeek && message.get("reasoning_content").is_none() {
-            message["reasoning_content"] = "".into();
-        }
-    }
+/// Whether one of OpenAI's models reasons, if its name tells.
+fn reasons_by_name(model: &str) -> Option<bool> {
+    let generation = |prefix| model.strip_prefix(prefix)?.chars().next()?.to_digit(10);
+    let gpt = generation("gpt-").map(|number| number >= 5 && !model.contains("-chat"));
+    gpt.or(generation("o").map(|_| true))
 }

@@ -122,7 +122,13 @@ impl TerminalAgent {
 
         let reply = Reply::collect(model.stream(Arc::new(asked)).inspect_ok(watch).boxed()).await?;
         let mut commands: Vec<String> = Vec::new();
-        for command in reply.json::<Commands>()?.commands.iter().map(|command| command.trim()) {
+        for command in reply
+            .unless_refused()?
+            .json::<Commands>()?
+            .commands
+            .iter()
+            .map(|command| command.trim())
+        {
             if !command.is_empty()
                 && commands.len() < MOST_COMMANDS
                 && !commands.iter().any(|it| it == command)

@@ -15,7 +15,7 @@ const PAGE = 25;
 const RETRY_MILLISECONDS = 1000;
 const NO_MODEL =
   "No provider is set up, so a small built-in model answers, slowly and often wrongly. Its first use downloads " +
-  "6.2 GB. For real work, set OPENAI_API_KEY, ANTHROPIC_API_KEY or OLLAMA_HOST, and start Oriel again.";
+  "6.2 GB. For real work, run `oriel login` in a terminal, and reload this page.";
 
 export class Chat {
   #sessions = new Sessions();
@@ -56,6 +56,7 @@ export class Chat {
       "empty",
       h("h2", {}, "What shall we work on?"),
       h("p", {}, status.names_a_model ? hint : NO_MODEL),
+      status.default_model && h("p", {}, `Oriel is ${status.default_model}.`),
     );
     const toggle = button("Sessions", () => this.root.classList.toggle("shows-side"), {
       className: "narrow-only quiet",

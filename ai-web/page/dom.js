@@ -143,9 +143,10 @@ export function count(number, noun) {
 }
 
 /** @param {Usage} usage */
-export function tokens({ input_tokens, output_tokens, cached_tokens }) {
+export function tokens({ input_tokens, output_tokens, cached_tokens, cost, cost_is_partial }) {
   const cached = cached_tokens === undefined ? "" : ` (${compact(cached_tokens)} cached)`;
-  return `${compact(input_tokens)} tokens in${cached}, ${compact(output_tokens)} out`;
+  const price = cost === undefined ? "" : `, $${cost.toFixed(4)}${cost_is_partial ? " plus requests with no price" : ""}`;
+  return `${compact(input_tokens)} tokens in${cached}, ${compact(output_tokens)} out${price}`;
 }
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });

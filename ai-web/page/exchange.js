@@ -15,7 +15,6 @@ export function exchange(it) {
     ["Session", it.session && h("a", { href: `#/chat/${it.session}` }, it.session)],
     ["Status", it.milliseconds === null ? it.status : `${it.status} after ${(it.milliseconds / 1000).toFixed(1)} s`],
     ["Usage", it.usage ? tokens(it.usage) : "not reported"],
-    ["Cost", it.cost !== null && it.cost.toFixed(4)],
   ];
   return [
     h("h2", {}, `@${it.agent} `, h("span", "muted", it.id)),

@@ -156,10 +156,11 @@ function summary(totals) {
     input_tokens: sum((it) => it.usage?.input_tokens),
     output_tokens: sum((it) => it.usage?.output_tokens),
     cached_tokens: hasHits ? sum((it) => it.usage?.cached_tokens) : undefined,
+    cost: totals.some((it) => it.cost !== null) ? sum((it) => it.cost) : undefined,
+    cost_is_partial: sum((it) => it.unpriced) > 0,
   };
-  const cost = totals.some((it) => it.cost !== null) ? `, cost ${sum((it) => it.cost).toFixed(4)}` : "";
   return `${count(
     sum((it) => it.requests),
     "request",
-  )}${totals.some((it) => it.usage) ? `, ${tokens(usage)}` : ""}${cost}`;
+  )}${totals.some((it) => it.usage) ? `, ${tokens(usage)}` : ""}`;
 }

@@ -144,6 +144,8 @@ class TurnResponse {
         return render.attachment(event.attachment);
       case "prompted":
         return render.aside("Oriel to the model", event.text);
+      case "withheld":
+        return undefined;
       case "trimmed":
         return render.aside("Trimmed tool output to fit the window");
       case "compacted":

@@ -28,6 +28,8 @@ interface Usage {
   input_tokens: number;
   output_tokens: number;
   cached_tokens?: number;
+  cost?: number;
+  cost_is_partial?: boolean;
 }
 interface ToolCall {
   id: string;
@@ -90,7 +92,7 @@ type SessionEvent = { blocks?: Block[] } & (
   | { type: "compacted"; summary: string }
   | { type: "part"; kind: string; data: unknown }
   | ({ type: "progress" } & Progress)
-  | { type: "reply_started" | "reply_finished" | "reply_discarded" | "fell_back" | "trimmed" }
+  | { type: "reply_started" | "reply_finished" | "reply_discarded" | "fell_back" | "trimmed" | "withheld" }
   | { type: "usage" | "approval_answered" | "review_updated" }
 );
 
@@ -151,6 +153,7 @@ interface Upload {
 interface Status {
   workspace: string;
   names_a_model: boolean;
+  default_model: string | null;
   warnings: string[];
 }
 
@@ -188,6 +191,7 @@ interface UsageTotal {
   requests: number;
   usage: Usage | null;
   cost: number | null;
+  unpriced: number;
 }
 
 interface Agent {

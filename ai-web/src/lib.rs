@@ -92,7 +92,10 @@ impl WebHost {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         let host = Host::start(self.setup, self.folder, self.model).await?;
-        let warnings = host.oriel().warnings().to_vec();
+        let mut warnings = host.oriel().warnings().to_vec();
+        if host.model.is_none() {
+            warnings.extend(host.oriel().default_model().and_then(|model| model.notice()));
+        }
         Ok(WebServer { listener, address, guard: Arc::new(guard), host: Arc::new(host), warnings })
     }
 }
@@ -128,7 +131,7 @@ impl WebServer {
         &self.guard.models_token
     }
 
-    /// See [`Oriel::warnings`](oriel::Oriel::warnings).
+    /// See [`Oriel::warnings`](oriel::Oriel::warnings). If Oriel chose the default model, a line says so.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

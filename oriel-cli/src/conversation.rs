@@ -210,7 +210,7 @@ impl Conversation {
 
 fn conclude(outcome: &Outcome, json: bool) -> Result<(), Failure> {
     match outcome {
-        _ if outcome.is_answered() => Ok(()),
+        Outcome::Done | Outcome::OutputLimit => Ok(()),
         Outcome::Cancelled => Err(Failure::Interrupted),
         _ if json => Err(Failure::Error(outcome.to_string())),
         _ => Err(Failure::Reported),

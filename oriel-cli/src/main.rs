@@ -6,6 +6,7 @@ mod conversation;
 mod failure;
 mod input;
 mod keyboard;
+mod prompt;
 mod screen;
 mod signals;
 mod tui;

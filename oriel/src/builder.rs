@@ -23,6 +23,7 @@ pub struct OrielBuilder {
     files: Option<Arc<dyn Workspace>>,
     store: Option<Arc<dyn SessionStore>>,
     has_own_model: bool,
+    finds_ollama: bool,
     #[cfg(feature = "bridge")]
     finds_editor: bool,
     tools: Vec<String>,
@@ -45,15 +46,22 @@ impl OrielBuilder {
         self
     }
 
-    /// Takes the model from `OPENAI_API_KEY`, `OLLAMA_HOST` and the like, or else uses the local one.
-    /// No settings file is read.
+    /// Takes the model from `OPENAI_API_KEY`, `OLLAMA_HOST` and the like, or from a running Ollama, or
+    /// else uses the local one. No settings file is read.
     pub fn model_from_env(self) -> Result<Self, Error> {
         let settings = Settings::from_environment(Environment::from_process());
         if settings.providers().next().is_none() {
             // The local model needs a cache.
             settings.environment.folders()?;
         }
-        Ok(self.settings(settings))
+        Ok(self.settings(settings).find_ollama())
+    }
+
+    /// If nothing is set up, [`build`](Self::build) asks whether Ollama is running on this machine
+    /// with a model that calls tools. That is then the default, in the place of the built-in model.
+    pub fn find_ollama(mut self) -> Self {
+        self.finds_ollama = true;
+        self
     }
 
     /// Uses these settings. Those from [`Settings::load`] also bring their workspace, the user's
@@ -117,10 +125,18 @@ impl OrielBuilder {
         self
     }
 
-    /// Finishes. It loads no model and contacts no server, but it does take back any edit that a
-    /// crash left half made in the workspace.
+    /// Finishes. It loads no model, and contacts no server unless it is to [find Ollama](Self::find_ollama).
+    /// It does take back any edit that a crash left half made in the workspace.
     pub async fn build(mut self) -> Result<Oriel, Error> {
-        let settings = self.settings.take().unwrap_or_default();
+        let mut settings = self.settings.take().unwrap_or_default();
+        let mut default_model = None;
+        if !self.has_own_model {
+            settings.find_local_model().await;
+            if self.finds_ollama {
+                settings.find_ollama().await;
+            }
+            default_model = settings.default_model();
+        }
         let ai = self.parts(&settings).await?;
         let search = Search::new(&settings);
         let ai = search.register(ai);
@@ -133,6 +149,8 @@ impl OrielBuilder {
         let recording = history.clone().filter(|_| settings.values.history.enabled != Some(false));
         let ai = recording.into_iter().fold(ai, AiBuilder::layer);
         let ai = self.changes.into_iter().fold(ai, |ai, change| change(ai)).build();
+
+        let default_model = default_model.map(|model| model.checked_against(ai.models()));
 
         let mut rules = settings.rules();
         rules.grants.extend(self.grants);
@@ -151,8 +169,14 @@ impl OrielBuilder {
         let chat = self.agents.into_iter().fold(chat, |chat, agent| chat.agent(agent)).build();
 
         warnings.extend(chat.recover().await.unwrap_or_else(|error| vec![error.to_string()]));
-        let mut oriel =
-            Oriel { chat, search, history, settings: Arc::new(settings), warnings: Arc::default() };
+        let mut oriel = Oriel {
+            chat,
+            search,
+            history,
+            settings: Arc::new(settings),
+            warnings: Arc::default(),
+            default_model,
+        };
         // Only then are the agents' files worth reading.
         let agents = if oriel.settings.values.agents.is_empty() {
             Vec::new()

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::Oriel;
 use crate::error::blocking;
+use crate::models::presets::Preset;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -176,10 +177,11 @@ impl Oriel {
             found.push(finding(
                 "models",
                 Health::Error,
-                "there is none. Set `model`, or a key such as OPENAI_API_KEY",
+                "there is none. Set `model`, or run `oriel login`",
             ));
         }
         for id in &wanted {
+            found.extend(self.check_end_date(id));
             if !registry.knows(id) {
                 found.extend(
                     registry
@@ -191,6 +193,24 @@ impl Oriel {
             }
         }
         found
+    }
+
+    fn check_end_date(&self, id: &str) -> Option<Finding> {
+        let (provider, name) = id.split_once('/')?;
+        let given = self.settings.values.providers.get(provider).cloned().unwrap_or_default();
+        let preset = Preset::of(provider, &given);
+        let known = ai_http::catalogue::find(preset.catalogue(), name);
+        let known = known.filter(|_| preset.is_home_of(provider, &given))?;
+        let (health, verb) = match known.has_ended(&crate::models::today()) {
+            true => (Health::Error, "was"),
+            false => (Health::Warning, "will be"),
+        };
+        let advice = format!("Choose another, such as {provider}/{}", preset.default_model()?);
+        Some(finding(
+            "models",
+            health,
+            format!("{id} {verb} shut down on {}. {advice}", known.ends?),
+        ))
     }
 }
 
@@ -220,8 +240,12 @@ async fn check_provider(provider: Arc<dyn Provider>, wanted: Vec<String>) -> Vec
         }
     };
     let is_listed = |name: &String| {
-        name == crate::providers::FIRST_LISTED
-            || listed.iter().any(|it| it == name || it.strip_suffix(":latest") == Some(name))
+        name == crate::models::AUTO
+            || listed.iter().any(|it| {
+                it == name
+                    || it.strip_suffix(":latest") == Some(name)
+                    || it.strip_prefix("models/") == Some(name)
+            })
     };
     let unlisted = wanted.iter().filter(|name| !is_listed(name));
     let unlisted = unlisted.map(|name| {

@@ -25,6 +25,9 @@ pub enum Error {
     /// A file or folder cannot be used.
     #[error(transparent)]
     Io(#[from] io::Error),
+    /// A provider refused, or could not be reached.
+    #[error(transparent)]
+    Model(#[from] ai_core::ModelError),
     /// A session could not do what was asked.
     #[error(transparent)]
     Chat(#[from] ai_chat::ChatError),

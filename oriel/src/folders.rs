@@ -7,7 +7,7 @@ use ai_core::AiBuilder;
 use ai_history::{History, HistoryOptions};
 
 use crate::Settings;
-use crate::settings::folders_above;
+use crate::settings::{LOGINS_FILE, folders_above};
 
 impl Settings {
     /// Later folders win. This looks at the disk.
@@ -31,6 +31,7 @@ impl Settings {
                 (&folders.config, "mcp.json"),
                 (&folders.config, "prompts"),
                 (&folders.data, "history"),
+                (&folders.data, LOGINS_FILE),
                 (&folders.data, "sessions"),
                 (&folders.data, "trusted"),
                 (&folders.cache, "history"),

@@ -28,8 +28,11 @@
 //! | `index` | Code search, with tantivy |
 //! | `local` | The in-process model, which answers when no provider is configured |
 //! | `mcp` | Model Context Protocol servers |
+//! | `pictures` | Scaling of pictures that some providers would refuse for their size |
 //! | `syntax` | Syntax checks with tree-sitter |
 //! | `web` | The `fetch_url` and `web_search` tools |
+//!
+//! The feature `client`, off by default, lets the providers take over a client of async-openai or ollama-rs.
 
 mod agents;
 mod builder;
@@ -39,8 +42,7 @@ mod editing;
 mod environment;
 mod error;
 mod folders;
-mod presets;
-mod providers;
+mod models;
 #[cfg_attr(not(feature = "index"), path = "no_search.rs")]
 mod search;
 #[cfg(feature = "mcp")]
@@ -73,6 +75,7 @@ pub use customizing::{PromptInfo, PromptProblem, PromptScope};
 pub use doctor::{Finding, Health};
 pub use environment::{Environment, Folders};
 pub use error::Error;
+pub use models::{DefaultModel, LoggedIn, Login};
 pub use settings::{Setting, SettingKey, Settings};
 pub use setup::Setup;
 
@@ -84,6 +87,7 @@ pub struct Oriel {
     history: Option<history::History>,
     settings: std::sync::Arc<Settings>,
     warnings: std::sync::Arc<[String]>,
+    default_model: Option<DefaultModel>,
 }
 
 impl Oriel {
@@ -138,6 +142,11 @@ impl Oriel {
     /// The settings that it was built with.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// The default model that the settings imply, unless the builder was given a model.
+    pub fn default_model(&self) -> Option<&DefaultModel> {
+        self.default_model.as_ref()
     }
 
     /// Waits until the history is written, and asks the MCP servers to end. Dropping the last clone

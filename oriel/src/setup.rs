@@ -17,7 +17,7 @@ pub trait Setup: Send + Sync {
 #[async_trait]
 impl Setup for Environment {
     async fn builder(&self, folder: &Path) -> Result<OrielBuilder, Error> {
-        Ok(Oriel::builder().settings(Settings::load(self.clone(), folder).await?))
+        Ok(Oriel::builder().settings(Settings::load(self.clone(), folder).await?).find_ollama())
     }
 }
 

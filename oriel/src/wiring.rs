@@ -26,10 +26,8 @@ impl Settings {
         for (name, models) in &values.aliases {
             ai = ai.alias(name, models);
         }
-        if let Some(default) = default.filter(|it| it != "default")
-            && (values.model.is_some() || !values.aliases.contains_key("default"))
-        {
-            ai = ai.alias("default", [default]);
+        if let Some(default) = default.filter(|default| default.id != "default") {
+            ai = ai.alias("default", [default.id]);
         }
         for (id, agent) in &values.agents {
             if agent.enabled == Some(false) {

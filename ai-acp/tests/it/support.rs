@@ -55,7 +55,12 @@ impl Place {
 
     pub(crate) fn environment(&self) -> Environment {
         let (home, path) = (self.home.display().to_string(), std::env::var("PATH").unwrap());
-        Environment::from_iter([("ORIEL_HOME", &*home), ("PATH", &path), ("BRAVE_API_KEY", KEY)])
+        Environment::from_iter([
+            ("ORIEL_HOME", &*home),
+            ("PATH", &path),
+            ("BRAVE_API_KEY", KEY),
+            ("ORIEL_FIND_OLLAMA", "off"),
+        ])
     }
 
     pub(crate) fn host(&self) -> AcpHost {

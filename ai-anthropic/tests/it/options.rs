@@ -80,3 +80,31 @@ async fn a_tools_schema_is_an_object_without_a_choice_at_its_top() {
     let expected = json!({ "type": "object", "description": "{\"anyOf\":[]}" });
     assert_eq!(body(MODEL, &request).await["tools"][0]["input_schema"], expected);
 }
+
+#[tokio::test]
+async fn only_anthropic_itself_is_told_to_drop_thinking_that_no_longer_fits() {
+    use ai_anthropic::{ANTHROPIC_URL, AnthropicProvider};
+    use ai_core::Provider;
+    for (url, model, is_told) in [
+        (ANTHROPIC_URL, "claude-sonnet-5-5", true),
+        (ANTHROPIC_URL, "claude-sonnet-5", false),
+        ("https://gateway.example.com", "claude-sonnet-5-5", false),
+    ] {
+        let model =
+            AnthropicProvider::new(crate::support::keyed(url, "key")).model(model).await.unwrap();
+        for effort in [None, Some(ai_core::Effort::None)] {
+            let mut request = request();
+            request.effort = effort;
+            let binding = &model.body(&request).unwrap()["thinking"]["block_binding"];
+            assert_eq!(binding["prefix_mismatch_behavior"] == "drop_block", is_told, "{url}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_call_is_forced_only_on_a_model_that_allows_it() {
+    let mut request = request();
+    request.tool_choice = ai_core::ToolChoice::Required;
+    assert_eq!(body("claude-sonnet-5", &request).await["tool_choice"]["type"], "any");
+    assert_eq!(body("claude-sonnet-5-5", &request).await.get("tool_choice"), None);
+}

@@ -69,7 +69,7 @@ impl Delegating {
             "required": ["agent"],
             "additionalProperties": false,
         }));
-        let reply = turn.ask_model(&self.need, &*model, request).await?;
+        let reply = turn.ask_model(&self.need, &*model, request).await?.unless_refused()?;
         // Where the server ignores the schema, models tend to answer with the bare id.
         let bare = || reply.message.text.trim_matches(|c: char| !c.is_alphanumeric()).to_owned();
         Ok(reply.json::<Choice>().map_or_else(|_| bare(), |choice| choice.agent))

@@ -5,8 +5,11 @@ mod message;
 mod report;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use ai_core::{Attachment, Digest, Effect, FinishReason, Progress, SeenFile, ToolCall, Usage};
+use ai_core::{
+    Attachment, Digest, Effect, FinishReason, Progress, Replayed, SeenFile, ToolCall, Usage,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -238,6 +241,17 @@ pub enum SessionEvent {
         /// What the model sees instead of the rest.
         summary: String,
     },
+    /// A provider refused pictures or earlier reasoning, so the model no longer gets them.
+    #[non_exhaustive]
+    Withheld {
+        /// Which of the two.
+        part: Replayed,
+        /// The messages and replies that lose it, counted from the first that the model sees.
+        entries: Range<usize>,
+        /// What the model reads in the place of each picture.
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        note: String,
+    },
     /// How far a slow job has come.
     Progress(Progress),
     /// Something that the user should know. The model is not told.
@@ -360,10 +374,13 @@ ai_core::named_enum! {
     #[derive(schemars::JsonSchema)]
     pub enum StepStatus {
         /// Not begun.
+        #[schemars(description = "")]
         Pending = "pending",
         /// Being worked on.
+        #[schemars(description = "")]
         InProgress = "in_progress",
         /// Done.
+        #[schemars(description = "")]
         Completed = "completed",
     }
 }

@@ -71,7 +71,7 @@ impl fmt::Display for Outcome {
 }
 
 /// What a turn did, sub-agents included.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct TurnReport {

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt::Write;
+use std::ops::Range;
 
-use ai_core::{AssistantMessage, Content, Message, ToolResult, text};
+use ai_core::{AssistantMessage, Content, Message, Replayed, ToolResult, text};
 
 use crate::{SessionEvent, ToolStatus};
 
@@ -70,6 +71,11 @@ impl Conversation {
                 let end = self.entries.len().saturating_sub(*keep);
                 self.entries.splice(..end, [Entry::user(summary)]);
             }
+            SessionEvent::Withheld { part, entries, note } => {
+                for entry in self.entries.get_mut(entries.clone()).unwrap_or_default() {
+                    entry.withhold(*part, note);
+                }
+            }
             _ => {}
         }
     }
@@ -105,6 +111,30 @@ impl Conversation {
 
     pub(crate) fn ends_with_reply(&self) -> bool {
         matches!(self.entries.last(), Some(Entry::Reply { .. }))
+    }
+
+    /// The index of the first entry after the last reply.
+    pub(crate) fn unanswered(&self) -> usize {
+        self.entries
+            .iter()
+            .rposition(|entry| matches!(entry, Entry::Reply { .. }))
+            .map_or(0, |at| at + 1)
+    }
+
+    /// The entries from the first to the last that hold `part`, of those from `start` on.
+    pub(crate) fn entries_with(&self, part: Replayed, start: usize) -> Option<Range<usize>> {
+        let mut found = (start..self.entries.len()).filter(|at| self.entries[*at].count(part) > 0);
+        let first = found.next()?;
+        Some(first..found.next_back().unwrap_or(first) + 1)
+    }
+
+    pub(crate) fn count_images(&self, entries: Range<usize>) -> usize {
+        self.entries
+            .get(entries)
+            .unwrap_or_default()
+            .iter()
+            .map(|it| it.count(Replayed::Images))
+            .sum()
     }
 
     pub(crate) fn has_call(&self, id: &str) -> bool {
@@ -214,6 +244,38 @@ impl Entry {
                     + message.reasoning.len()
                     + arguments.chain(results).sum::<usize>()
             }
+        }
+    }
+
+    /// How many pictures, or pieces of reasoning, it sends.
+    fn count(&self, part: Replayed) -> usize {
+        match (self, part) {
+            (Self::User(content), Replayed::Images) => {
+                content.iter().filter(|piece| matches!(piece, Content::Image(_))).count()
+            }
+            (Self::Reply { message, .. }, Replayed::Reasoning) => {
+                let signed = message.tool_calls.iter().filter(|call| call.provider_data.is_some());
+                signed.count() + usize::from(message.provider_data.is_some())
+            }
+            _ => 0,
+        }
+    }
+
+    fn withhold(&mut self, part: Replayed, note: &str) {
+        match (self, part) {
+            (Self::User(content), Replayed::Images) => {
+                for piece in content.iter_mut().filter(|piece| matches!(piece, Content::Image(_))) {
+                    *piece = Content::Text(note.to_owned());
+                }
+            }
+            (Self::Reply { message, .. }, Replayed::Reasoning) => {
+                message.reasoning.clear();
+                message.provider_data = None;
+                for call in &mut message.tool_calls {
+                    call.provider_data = None;
+                }
+            }
+            _ => {}
         }
     }
 

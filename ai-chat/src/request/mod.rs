@@ -2,6 +2,8 @@
 
 mod complete;
 mod parse;
+#[cfg(feature = "pictures")]
+mod pictures;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -217,6 +219,8 @@ pub(crate) async fn compose(
     }
     text.push_str(&input[done..]);
     asked.warnings.extend(notices.try_iter());
+    #[cfg(feature = "pictures")]
+    asked.warnings.extend(pictures::fit(&mut attachments).await);
     // An agent such as `@todos` may need no more than its name.
     if text.trim().is_empty() && attachments.is_empty() && asked.agent.is_some() {
         text.clone_from(&input);

@@ -4,7 +4,8 @@
 //! Sizes are in bytes, turned into tokens by what the provider last counted.
 
 use ai_core::{
-    Message, ModelError, ModelErrorKind, ModelInfo, ModelNeed, ModelRequest, Usage, text,
+    FinishReason, Message, ModelError, ModelErrorKind, ModelInfo, ModelNeed, ModelRequest, Usage,
+    text,
 };
 
 use super::TurnContext;
@@ -54,6 +55,11 @@ impl Window {
 
     pub(super) fn overflowed_at(&mut self, size: usize) {
         (self.refused, self.floor) = (Some(size), 0);
+    }
+
+    /// The request was too large for its pictures, which says nothing of the room for text.
+    pub(super) fn forget_overflow(&mut self) {
+        self.refused = None;
     }
 
     /// The bytes of conversation that fit.
@@ -138,6 +144,7 @@ impl TurnContext {
             let mut request = ModelRequest::new(system.text, piece);
             request.caller = request.caller.with_prompt("compact-system", self.prompts());
             match self.ask_model(&need, &*model, request).await {
+                Ok(reply) if reply.finish == FinishReason::Refusal => break,
                 Ok(reply) if reply.message.text.trim().is_empty() => break,
                 Ok(reply) => {
                     summary =

@@ -12,6 +12,7 @@ mod goal;
 mod offer;
 mod played;
 mod quota;
+mod repair;
 mod repeats;
 mod reply;
 mod steps;

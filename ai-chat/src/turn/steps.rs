@@ -4,17 +4,18 @@ use std::fmt;
 use std::sync::Arc;
 
 use ai_core::{
-    Capability, Content, FinishReason, LanguageModel, Message, ModelError, ModelErrorKind,
-    ModelRequest, ToolChoice,
+    Capability, FinishReason, LanguageModel, Message, ModelError, ModelErrorKind, ModelRequest,
+    ToolChoice,
 };
 
 use super::TurnContext;
 use super::compact::Window;
 use super::follow_through::FollowThrough;
 use super::goal::Pursuit;
+use super::repair;
 use super::repeats::Repeats;
 use super::reply::Answered;
-use crate::{ChatError, Outcome, lock};
+use crate::{ChatError, Outcome, SessionEvent, lock};
 
 /// A small model that has not finished by then will not.
 const SMALL_MODEL_STEPS: u32 = 16;
@@ -157,49 +158,69 @@ impl TurnContext {
         Ok(Outcome::StepLimit)
     }
 
-    /// One reply. If the request turns out too long, the conversation is compacted and it is sent again.
+    /// One reply. If the request is refused, the conversation is compacted or repaired, and sent again.
     async fn reply_within(
         &self,
         brief: &Brief,
         base: &ModelRequest,
         window: &mut Window,
     ) -> Result<Answered, ChatError> {
-        const MOST_OVERFLOWS: usize = 4;
+        const MAX_OVERFLOWS: usize = 4;
         let mut overflows = 0;
-        loop {
-            let mut request = base.clone();
-            let size = {
-                let conversation = lock(&self.scope.conversation);
-                conversation
-                    .append_to(&mut request.messages, brief.model.info().can(Capability::Images));
-                conversation.size()
-            };
-            let has_image = request.messages.iter().any(|message| {
-    matches!(message, Message::User(pieces) if pieces.iter().any(|it| matches!(it, Content::Image(_))))
-});
-            let error = match self.reply(&*brief.model, request).await {
+        let refusal = loop {
+            let size = lock(&self.scope.conversation).size();
+            let error = match self.reply(&*brief.model, self.request(brief, base, None)).await {
                 Ok(answered) => {
                     window.calibrate(size, answered.usage);
                     return Ok(answered);
                 }
-                Err(ChatError::Model(error)) if error.kind() == ModelErrorKind::Overflow => error,
-                Err(ChatError::Model(error))
-                    if has_image && error.kind() == ModelErrorKind::BadRequest =>
-                {
-                    let remedy = format!(
-                        "{} If it cannot read pictures, /undo the turn that has one, or set models.\"{}\".images = false.",
-                        error.remedy(),
-                        brief.model.info().id
-                    );
-                    return Err(error.with_remedy(remedy).into());
-                }
+                Err(ChatError::Model(error)) => error,
                 Err(error) => return Err(error),
             };
+            if error.kind() != ModelErrorKind::Overflow {
+                break error;
+            }
             overflows += 1;
             window.overflowed_at(size);
-            if overflows > MOST_OVERFLOWS || !self.make_room(window).await? {
-                return Err(error.into());
+            if overflows > MAX_OVERFLOWS || !self.make_room(window).await? {
+                break error;
+            }
+        };
+
+        let repairs = repair::candidates(&refusal, &lock(&self.scope.conversation));
+        for repair in repairs {
+            let withheld = self.try_repair(repair, &refusal).await?;
+            match self.reply(&*brief.model, self.request(brief, base, Some(&withheld))).await {
+                Ok(answered) => {
+                    self.emit(withheld);
+                    window.forget_overflow();
+                    return Ok(answered);
+                }
+                Err(ChatError::Model(error)) if error.kind() == refusal.kind() => {}
+                Err(error) => return Err(error),
             }
         }
+        Err(refusal.into())
+    }
+
+    /// `base` with the conversation, as that would be after `change`.
+    fn request(
+        &self,
+        brief: &Brief,
+        base: &ModelRequest,
+        change: Option<&SessionEvent>,
+    ) -> ModelRequest {
+        let mut request = base.clone();
+        let with_images = brief.model.info().can(Capability::Images);
+        let conversation = lock(&self.scope.conversation);
+        match change {
+            Some(change) => {
+                let mut changed = conversation.clone();
+                changed.apply(change);
+                changed.append_to(&mut request.messages, with_images);
+            }
+            None => conversation.append_to(&mut request.messages, with_images),
+        }
+        request
     }
 }

@@ -8,6 +8,7 @@ mod compaction;
 mod modes;
 mod parser;
 mod parts;
+mod repairs;
 mod review;
 mod rewind;
 mod support;

@@ -209,7 +209,7 @@ impl AiBuilder {
 
     /// Finishes. Nothing is read, loaded or connected to.
     pub fn build(self) -> Ai {
-        let stack = layer::service(|call| call.model.stream(call.request));
+        let stack = layer::service(layer::send);
         let stack = TraceLayer.layer(self.concurrency.layer(self.stall.layer(stack)));
         let stack = self.layers.into_iter().fold(stack, |inner, wrap| wrap(inner));
         Ai(Arc::new(Inner {

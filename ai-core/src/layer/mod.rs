@@ -23,7 +23,7 @@ pub use retry::RetryLayer;
 pub use stall::StallLayer;
 pub use trace::TraceLayer;
 
-use crate::{LanguageModel, ModelError, ModelRequest, ModelStream};
+use crate::{LanguageModel, ModelError, ModelEvent, ModelRequest, ModelStream};
 
 /// A stack of layers around the models, with its type erased.
 pub type ModelService = BoxCloneSyncService<ModelCall, ModelStream, ModelError>;
@@ -54,4 +54,17 @@ pub fn service(open: impl Fn(ModelCall) -> ModelStream + Send + Sync + 'static) 
 /// Calls `service` when the stream is first polled. A refusal becomes the stream's only item.
 pub fn call(service: &ModelService, call: ModelCall) -> ModelStream {
     stream::once(service.clone().oneshot(call)).try_flatten().boxed()
+}
+
+/// The innermost service: asks the model, and puts a price on what it reports to have used.
+pub(crate) fn send(call: ModelCall) -> ModelStream {
+    if let Err(error) = call.request.check_options(&*call.model) {
+        return stream::iter([Err(error)]).boxed();
+    }
+    let price = call.model.info().price;
+    let priced = move |event| match event {
+        ModelEvent::Usage(usage) => ModelEvent::Usage(usage.priced(price)),
+        event => event,
+    };
+    call.model.stream(call.request).map_ok(priced).boxed()
 }

@@ -33,7 +33,7 @@ impl RetryLayer {
     /// How long to wait after `failures` earlier failures and now `error`, or why not to.
     pub(crate) fn delay(&self, error: &ModelError, failures: u32) -> Result<Duration, ModelError> {
         match error.retry_after() {
-            _ if !error.is_transient() => Err(error.clone()),
+            _ if !error.should_retry() => Err(error.clone()),
             Some(wait) if wait > self.longest_delay || failures >= self.retries => {
                 let seconds = wait.as_secs();
                 let remedy = format!("Try again in {seconds} s as it asks, or use another model.");

@@ -16,7 +16,8 @@ use crate::{ModelError, ModelErrorKind, ModelEvent, ModelInfo};
 pub struct StallLayer {
     /// Silence after which the user is told. The default is 15 seconds.
     pub notice_after: Duration,
-    /// The longest silence before the first token. The default is 5 minutes, 15 for a local model.
+    /// The longest silence before the first token, or while a model [thinks](ModelEvent::Thinking).
+    /// The default is 5 minutes, 15 for a local model.
     pub first_token: Option<Duration>,
     /// The longest silence after it. The default is 2 minutes, 4 for a local model.
     pub mid_answer: Option<Duration>,
@@ -34,6 +35,13 @@ impl StallLayer {
             if answering { (self.mid_answer, 120, 240) } else { (self.first_token, 300, 900) };
         set.unwrap_or(Duration::from_secs(if model.local { local } else { remote }))
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Waiting,
+    Thinking,
+    Answering,
 }
 
 async fn within<T>(
@@ -60,9 +68,10 @@ impl tower::Layer<ModelService> for StallLayer {
             Box::pin(async_stream::try_stream! {
                 let id = &model.info().id;
                 // Putting off one timer costs far less than setting one for each token.
-                let (mut answering, mut timer) = (false, pin!(sleep(limits.notice_after)));
+                let mut timer = pin!(sleep(limits.notice_after));
+                let mut phase = Phase::Waiting;
                 loop {
-                    let limit = limits.limit(model.info(), answering);
+                    let limit = limits.limit(model.info(), phase == Phase::Answering);
                     let quiet = limits.notice_after.min(limit);
                     let mut next = within(quiet, timer.as_mut(), stream.next()).await;
                     if next.is_none() && quiet < limit {
@@ -78,7 +87,12 @@ impl tower::Layer<ModelService> for StallLayer {
                         ModelError::new(ModelErrorKind::Stalled, message)
                     };
                     let Some(event) = next.ok_or_else(stalled)?.transpose()? else { return };
-                    answering |= !matches!(event, ModelEvent::Progress(_) | ModelEvent::Notice(_));
+                    phase = match event {
+                        ModelEvent::Progress(_) | ModelEvent::Notice(_) => phase,
+                        ModelEvent::Thinking => Phase::Thinking,
+                        ModelEvent::Reasoning(_) if phase == Phase::Thinking => phase,
+                        _ => Phase::Answering,
+                    };
                     yield event;
                 }
             })

@@ -133,6 +133,7 @@ impl ModelRequest {
         let options = serde_json::json!({
             "tool_choice": tool_choice, "effort": effort, "temperature": temperature,
             "max_output_tokens": max_output_tokens, "output_schema": output_schema, "infill": infill,
+            "sampling": self.sampling,
         });
         format!("{:#}", sorted(options))
     }

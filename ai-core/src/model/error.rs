@@ -10,8 +10,23 @@ pub struct ModelError {
     message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     remedy: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    blames: Option<Replayed>,
     #[serde(skip)]
     retry_after: Option<Duration>,
+    #[serde(skip)]
+    forbids_retry: bool,
+}
+
+/// What a conversation sends again with every request, and can do without if a provider refuses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Replayed {
+    /// The reasoning of earlier replies, with its signatures.
+    Reasoning,
+    /// Pictures.
+    Images,
 }
 
 /// The classes of [`ModelError`].
@@ -54,7 +69,8 @@ pub enum ModelErrorKind {
 impl ModelError {
     /// An error with the usual remedy for its kind.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), remedy: None, retry_after: None }
+        let message = message.into();
+        Self { kind, message, remedy: None, blames: None, retry_after: None, forbids_retry: false }
     }
 
     /// The stream ended before the reply did.
@@ -72,6 +88,28 @@ impl ModelError {
     pub fn with_retry_after(mut self, wait: Option<Duration>) -> Self {
         self.retry_after = wait;
         self
+    }
+
+    /// Records that the provider asked us not to send the request again.
+    pub fn without_retry(mut self) -> Self {
+        self.forbids_retry = true;
+        self
+    }
+
+    /// Records which part of the conversation the provider refused.
+    pub fn with_blame(mut self, part: Option<Replayed>) -> Self {
+        self.blames = part;
+        self
+    }
+
+    /// The part of the conversation that the provider refused, if it said.
+    pub fn blames(&self) -> Option<Replayed> {
+        self.blames
+    }
+
+    /// Whether it is worth sending the same request again soon.
+    pub fn should_retry(&self) -> bool {
+        self.is_transient() && !self.forbids_retry
     }
 
     /// The class of failure.

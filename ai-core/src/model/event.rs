@@ -1,4 +1,3 @@
-use std::ops::AddAssign;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -6,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{AssistantMessage, ModelError, ModelErrorKind, ModelStream, ToolCall};
+use super::{AssistantMessage, ModelError, ModelErrorKind, ModelStream, ToolCall, Usage};
 
 /// A step of a streamed reply.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +23,9 @@ pub enum ModelEvent {
     Usage(Usage),
     /// The model is writing something that cannot be shown yet, such as a call's arguments.
     Working,
+    /// The model has begun to reason, and may show nothing for as long as before its first token.
+    /// That lasts until an event other than [`Reasoning`](Self::Reasoning).
+    Thinking,
     /// Slow work before the reply, such as a download.
     Progress(Progress),
     /// Something that the user should know.
@@ -98,50 +100,6 @@ pub enum FinishReason {
     Refusal,
 }
 
-/// Token counts as the provider reports them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Usage {
-    /// Tokens sent, cached ones included.
-    pub input_tokens: u64,
-    /// Tokens written, reasoning included.
-    pub output_tokens: u64,
-    /// Input tokens served from a cache; `None` if the provider does not say.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cached_tokens: Option<u64>,
-    /// Input tokens written to a cache; `None` if the provider does not say.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cache_write_tokens: Option<u64>,
-    /// Output tokens spent on reasoning; `None` if the provider does not say.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reasoning_tokens: Option<u64>,
-}
-
-impl Usage {
-    /// Counts with no details.
-    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { input_tokens, output_tokens, ..Self::default() }
-    }
-
-    /// Input and output together.
-    pub fn total(&self) -> u64 {
-        self.input_tokens.saturating_add(self.output_tokens)
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        let add =
-            |a: Option<u64>, b: Option<u64>| a.into_iter().chain(b).reduce(u64::saturating_add);
-        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
-        self.cached_tokens = add(self.cached_tokens, other.cached_tokens);
-        self.cache_write_tokens = add(self.cache_write_tokens, other.cache_write_tokens);
-        self.reasoning_tokens = add(self.reasoning_tokens, other.reasoning_tokens);
-    }
-}
-
 /// A whole reply, for callers that do not stream.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -167,6 +125,16 @@ impl Reply {
         Err(ModelError::incomplete())
     }
 
+    /// The reply, unless the model or a content filter refused: what came before that is no answer.
+    pub fn unless_refused(self) -> Result<Self, ModelError> {
+        if self.finish != FinishReason::Refusal {
+            return Ok(self);
+        }
+        let message = "the model or its content filter refused to answer";
+        let error = ModelError::new(ModelErrorKind::BadReply, message);
+        Err(error.with_remedy("Word it differently, or use another model."))
+    }
+
     /// Takes in an event. True if the reply is now complete.
     pub fn add(&mut self, event: &ModelEvent) -> bool {
         match event {
@@ -177,7 +145,10 @@ impl Reply {
             ModelEvent::Usage(usage) => self.usage = Some(*usage),
             ModelEvent::Retrying { .. } | ModelEvent::FellBack { .. } => *self = Self::default(),
             ModelEvent::Finished(finish) => self.finish = *finish,
-            ModelEvent::Working | ModelEvent::Progress(_) | ModelEvent::Notice(_) => {}
+            ModelEvent::Working
+            | ModelEvent::Thinking
+            | ModelEvent::Progress(_)
+            | ModelEvent::Notice(_) => {}
         }
         matches!(event, ModelEvent::Finished(_))
     }

@@ -2,6 +2,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Price;
+
 /// A model's id and what it can do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -16,7 +18,7 @@ pub struct ModelInfo {
     pub small: bool,
     /// It runs on this machine, so it is given longer to answer.
     pub local: bool,
-    /// What it costs, if the user has said.
+    /// What it costs, where known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub price: Option<Price>,
 }
@@ -115,34 +117,4 @@ pub struct ModelSettings {
     pub temperature: Option<f64>,
     /// See [`ModelInfo::price`].
     pub price: Option<Price>,
-}
-
-/// What a million tokens cost, in any one currency.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Price {
-    /// Tokens sent.
-    pub input: f64,
-    /// Tokens written.
-    pub output: f64,
-    /// Tokens read from a cache, if they cost less than other input.
-    pub cached: Option<f64>,
-    /// Tokens written to a cache, if they cost more.
-    pub cache_write: Option<f64>,
-}
-
-impl Price {
-    /// What `usage` costs.
-    pub fn of(&self, usage: &super::Usage) -> f64 {
-        let (read, written) =
-            (usage.cached_tokens.unwrap_or(0), usage.cache_write_tokens.unwrap_or(0));
-        let parts = [
-            (usage.input_tokens.saturating_sub(read).saturating_sub(written), self.input),
-            (read, self.cached.unwrap_or(self.input)),
-            (written, self.cache_write.unwrap_or(self.input)),
-            (usage.output_tokens, self.output),
-        ];
-        parts.iter().map(|(tokens, price)| *tokens as f64 * price).sum::<f64>() / 1e6
-    }
 }

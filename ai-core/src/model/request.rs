@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Capability, Message};
+use super::{Capability, Message, Sampling};
 
 /// Everything that is sent to a model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,13 @@ pub struct ModelRequest {
     pub temperature: Option<f64>,
     /// How hard a reasoning model should think.
     pub effort: Option<Effort>,
+    /// Finer control, which not every model has.
+    #[serde(skip_serializing_if = "Sampling::is_default")]
+    pub sampling: Sampling,
+    /// Whether a model that takes no temperature, or cannot be forced to call a tool, refuses the
+    /// request. Otherwise that option is left out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub exact: bool,
     /// Who is asking. For traces and records; never sent.
     pub caller: Caller,
 }
@@ -57,10 +64,16 @@ impl ModelRequest {
     /// A copy with no system prompt, messages or tools.
     #[doc(hidden)]
     pub fn without_conversation(&self) -> Self {
-        let (system, messages, tools) = Default::default();
-        let (infill, output_schema, caller) =
-            (self.infill.clone(), self.output_schema.clone(), self.caller.clone());
-        Self { system, messages, tools, infill, output_schema, caller, ..*self }
+        Self {
+            system: String::new(),
+            messages: Vec::new(),
+            tools: Vec::new(),
+            infill: self.infill.clone(),
+            output_schema: self.output_schema.clone(),
+            sampling: self.sampling.clone(),
+            caller: self.caller.clone(),
+            ..*self
+        }
     }
 
     /// Asks for an answer that deserialises as `T`. Read it with [`Reply::json`](super::Reply::json).
@@ -109,6 +122,9 @@ pub struct ToolSpec {
     pub description: String,
     /// The JSON schema of its arguments.
     pub parameters: Value,
+    /// The provider has to hold calls to `parameters`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
     /// What [`Tool::narrow`](crate::Tool::narrow) gave for this request. A model that can hold its
     /// output to a schema uses it in place of `parameters`. It is never shown to the model, so it can
     /// change from step to step without spoiling a cache.
@@ -119,8 +135,13 @@ pub struct ToolSpec {
 impl ToolSpec {
     /// A description whose schema is rewritten into the subset that all providers accept.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
-        let parameters = crate::schema::normalize(parameters);
-        Self { name: name.into(), description: description.into(), parameters, narrowed: None }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters: crate::schema::normalize(&parameters),
+            strict: false,
+            narrowed: None,
+        }
     }
 
     /// The schema that a call has to fit now, or `None` if no call can work.

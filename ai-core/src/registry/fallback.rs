@@ -10,7 +10,7 @@ use super::{ModelRegistry, check};
 use crate::layer::{self, ModelCall};
 use crate::{
     LanguageModel, ModelError, ModelErrorKind, ModelEvent, ModelInfo, ModelNeed, ModelRequest,
-    ModelStream,
+    ModelStream, RequestOption,
 };
 
 /// A provider that has failed is left alone for so long, so that not every step waits for its retries.
@@ -32,6 +32,10 @@ impl LanguageModel for Layered {
 
     fn body(&self, request: &ModelRequest) -> Option<serde_json::Value> {
         self.model.body(request)
+    }
+
+    fn supports(&self, option: RequestOption) -> bool {
+        self.model.supports(option)
     }
 
     fn stream(&self, request: Arc<ModelRequest>) -> ModelStream {

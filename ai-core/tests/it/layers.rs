@@ -110,3 +110,17 @@ async fn an_embedders_layer_sees_each_attempt() {
     Reply::collect(start(&ai).await).await.unwrap();
     assert_eq!(attempts.load(Ordering::Relaxed), 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_model_that_is_thinking_gets_as_long_as_before_its_first_token() {
+    let thinking =
+        Step::text("Hm").and(ModelEvent::Thinking).and(ModelEvent::Reasoning("So".into()));
+    for (step, seconds) in [(thinking.clone(), 300), (thinking.and(ModelEvent::Working), 120)] {
+        let mut retry = layer::RetryLayer::default();
+        retry.retries = 0;
+        let ai = with([step.then_hang()]).retry(retry).build();
+        let began = Instant::now();
+        assert_eq!(Reply::collect(start(&ai).await).await.unwrap_err().kind(), Kind::Stalled);
+        assert_eq!(began.elapsed().as_secs(), seconds);
+    }
+}

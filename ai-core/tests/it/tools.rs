@@ -49,7 +49,7 @@ async fn call(arguments: Value) -> Result<String, ToolError> {
 #[test]
 fn the_schema_is_in_the_subset_that_providers_accept() {
     let width = json!({ "description": "In pixels.", "type": "integer", "minimum": 0 });
-    let fit = json!({ "description": "How.", "type": "string", "enum": ["Cover", "Contain"] });
+    let fit = json!({ "description": "How.\nCover: Fills it.\nContain: Stays inside.", "type": "string", "enum": ["Cover", "Contain"] });
     assert_eq!(
         Resize.schema(),
         json!({ "type": "object", "properties": { "width": width, "fit": fit }, "required": ["width"] })

@@ -54,7 +54,7 @@ pub struct ExchangeSummary {
     pub first_output_milliseconds: Option<u64>,
     /// The tokens, if the provider reported them.
     pub usage: Option<Usage>,
-    /// What those cost, if the model had a price at the time.
+    /// What those cost in US dollars, if the provider said or the model had a price at the time.
     pub cost: Option<f64>,
 }
 
@@ -129,7 +129,8 @@ impl Exchange {
 
     /// All but the request and the reply.
     pub fn summary(&self) -> ExchangeSummary {
-        let (caller, usage) = (self.caller().clone(), self.reply().usage);
+        let caller = self.caller().clone();
+        let usage = self.reply().usage.map(|usage| usage.priced(self.model().price));
         let status = match self.ending() {
             Some(Ok(())) => ExchangeStatus::Done,
             Some(Err(_)) => ExchangeStatus::Failed,
@@ -150,7 +151,7 @@ impl Exchange {
             milliseconds: Some(self.answer.milliseconds).filter(|_| !self.is_open),
             first_output_milliseconds: self.answer.first_output_milliseconds,
             usage,
-            cost: self.model().price.zip(usage).map(|(price, usage)| price.of(&usage)),
+            cost: usage.and_then(|usage| usage.cost),
         }
     }
 

@@ -109,6 +109,7 @@ impl Recording {
                 _ if !turns.contains(&turn) => continue,
                 SessionEvent::Rewound { .. } if is_between => (4, "a turn was taken back"),
                 SessionEvent::Trimmed { .. } if is_result => (3, "old tool output was cut down"),
+                SessionEvent::Withheld { .. } => (2, "the provider refused a part of it"),
                 SessionEvent::Compacted { .. } => (2, "the conversation was summarised"),
                 SessionEvent::TurnFinished { outcome, .. }
                     if is_between && !outcome.is_answered() =>

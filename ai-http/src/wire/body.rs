@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use ai_core::ModelRequest;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// `body` with the user's fields, and without those that are null.
 ///
@@ -33,4 +33,26 @@ pub fn system_with_schema(request: &ModelRequest) -> Cow<'_, str> {
     let Some(schema) = &request.output_schema else { return request.system.as_str().into() };
     let gap = if request.system.is_empty() { "" } else { "\n\n" };
     format!("{}{gap}Answer with only JSON that fits this schema: {schema}", request.system).into()
+}
+
+/// A request type as JSON. Those hold only strings, numbers and lists, so this cannot fail.
+pub fn to_json(request: impl serde::Serialize) -> Value {
+    serde_json::to_value(request).unwrap_or_default()
+}
+
+/// Puts the field `key` last. With the conversation there, each request starts with the bytes of
+/// the one before.
+pub fn move_to_end(body: &mut Value, key: &str) {
+    if let Some(fields) = body.as_object_mut()
+        && let Some((key, value)) = fields.shift_remove_entry(key)
+    {
+        fields.insert(key, value);
+    }
+}
+
+/// Asks, in Anthropic's way, for everything up to the last of `blocks` to be cached.
+pub fn mark_for_cache(blocks: &mut [Value]) {
+    if let Some(last) = blocks.last_mut() {
+        last["cache_control"] = json!({ "type": "ephemeral" });
+    }
 }

@@ -3,12 +3,14 @@
 //! Shared between Oriel's crates; not for use outside them.
 
 mod body;
+mod finish;
 mod ids;
 mod listing;
 mod outline;
 mod reply;
 
-pub use body::{list, system_with_schema, with_extra};
+pub use body::{list, mark_for_cache, move_to_end, system_with_schema, to_json, with_extra};
+pub use finish::finish_reason;
 pub use ids::{CallIds, plain_name};
 pub use listing::{DISCOVERY_TIME, model_ids, models, name_says_small, token_count};
 pub use outline::{Outline, Piece};

@@ -98,8 +98,6 @@ async fn describe(
     // A small model runs on, and a large one may need its tokens to reason first.
     request.max_output_tokens = model.info().small.then_some(60);
     let reply = Reply::collect(model.stream(Arc::new(request))).await?;
-    Ok((
-        piece.key,
-        text::clip(reply.message.text.trim(), MOST_DESCRIPTION_BYTES).as_bytes().to_vec(),
-    ))
+    let description = reply.unless_refused().map(|reply| reply.message.text).unwrap_or_default();
+    Ok((piece.key, text::clip(description.trim(), MOST_DESCRIPTION_BYTES).as_bytes().to_vec()))
 }

@@ -103,6 +103,11 @@ impl Store {
         Ok(loaded)
     }
 
+    /// Whether the cache has the model ready to load.
+    pub(crate) fn is_cached(&self) -> bool {
+        self.archive().is_file()
+    }
+
     fn archive(&self) -> PathBuf {
         self.folder.join("model.bin")
     }

@@ -39,7 +39,10 @@ impl Editor {
         std::fs::create_dir(folder.path().join("my wörk")).unwrap();
         let (ours, theirs) = tokio::io::duplex(1 << 16);
         let (input, output) = tokio::io::split(theirs);
-        let server = LanguageServer::new(Environment::from_iter([("ORIEL_HOME", folder.path())]));
+        let server = LanguageServer::new(Environment::from_iter([
+            ("ORIEL_HOME", folder.path()),
+            ("ORIEL_FIND_OLLAMA", "off".as_ref()),
+        ]));
         let server = tokio::spawn(server.serve(input, output));
         Self { folder, stream: BufReader::new(ours), server, model, told: Vec::new(), requests: 0 }
     }

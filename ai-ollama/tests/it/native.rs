@@ -69,7 +69,7 @@ async fn captured_failures() {
     for (name, status, kind, remedy) in [
         ("overflow-silent-truncation.ndjson", 200, Kind::Overflow, "context_window"),
         ("overflow-truncate-false.400.json", 400, Kind::Overflow, "context_window"),
-        ("unknown-model.404.json", 404, Kind::UnknownModel, "ollama pull m"),
+        ("unknown-model.404.json", 404, Kind::UnknownModel, "oriel models pull ollama/m"),
     ] {
         let error = result(256, capture(name, status)).await.unwrap_err();
         assert!(error.kind() == kind && error.remedy().contains(remedy), "{name}: {error}");

@@ -9,13 +9,13 @@ use ai_core::{ModelRequest, ModelStream};
 use ai_http::wire;
 
 pub(crate) use self::request::body;
-use crate::model::Target;
+use crate::target::Target;
 
 /// The key of this API's provider data.
 const API: &str = "responses";
 
 pub(crate) fn stream(target: Arc<Target>, request: Arc<ModelRequest>) -> ModelStream {
-    let reader = reader::Reader::new(&request, request::output_limit(&target, &request));
-    let endpoint = target.provider.endpoint.clone();
+    let reader = reader::Reader::new(target.clone(), &request);
+    let endpoint = target.endpoint_for(&request);
     wire::stream(endpoint, "/responses", move || body(&target, &request), reader)
 }

@@ -1,6 +1,8 @@
 //! Turns the events of one response into ours. Deltas are only for showing; calls and reasoning are
 //! taken from whole items.
 
+use std::sync::Arc;
+
 use ai_core::{
     FinishReason, ModelError, ModelErrorKind, ModelEvent, ModelRequest, ReplyAssembler, ToolCall,
     Usage,
@@ -10,9 +12,12 @@ use ai_http::wire::{self, Outline, ReplyReader};
 use serde_json::{Map, Value};
 
 use super::API;
-use crate::chunk::{items, present};
+use super::request::output_limit;
+use crate::chunk::{self, items, present};
+use crate::target::Target;
 
 pub(super) struct Reader {
+    target: Arc<Target>,
     assembler: ReplyAssembler,
     limit: Option<u32>,
     items: Vec<Value>,
@@ -25,10 +30,11 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(request: &ModelRequest, limit: Option<u32>) -> Self {
+    pub(super) fn new(target: Arc<Target>, request: &ModelRequest) -> Self {
         Self {
             assembler: ReplyAssembler::new(request),
-            limit,
+            limit: output_limit(&target, request),
+            target,
             items: Vec::new(),
             calls_begun: 0,
             has_text: false,
@@ -60,7 +66,7 @@ impl Reader {
             self.items = output.to_vec();
         }
         self.show_unstreamed(events);
-        let usage = usage(&response["usage"]);
+        let usage = usage(&response["usage"]).map(|usage| self.target.with_own_price(usage));
         events.extend(usage.map(ModelEvent::Usage));
         // Ollama and llama.cpp call a reply complete when the limit has ended it.
         let is_at_limit =
@@ -117,10 +123,16 @@ impl ReplyReader for Reader {
             "reasoning_summary_text.delta" | "reasoning_text.delta" => self.think(delta, events),
             "reasoning_summary_part.added" => self.is_new_thought = true,
             "function_call_arguments.delta" => wire::note_work(events),
+            "output_item.added" if event["item"]["type"] == "reasoning" => {
+                events.push(ModelEvent::Thinking);
+            }
             "output_item.added" => {
                 self.calls_begun += usize::from(event["item"]["type"] == "function_call");
             }
-            "output_item.done" => self.items.push(event["item"].take()),
+            "output_item.done" => {
+                self.items.push(event["item"].take());
+                events.push(ModelEvent::Working);
+            }
             "failed" | "cancelled" | "completed" if !response["error"].is_null() => {
                 return Err(endpoint.failure(&response["error"]));
             }
@@ -198,5 +210,6 @@ fn usage(value: &Value) -> Option<Usage> {
     usage.cached_tokens = count("/input_tokens_details/cached_tokens");
     usage.cache_write_tokens = count("/input_tokens_details/cache_write_tokens");
     usage.reasoning_tokens = count("/output_tokens_details/reasoning_tokens");
+    usage.cost = chunk::cost(value);
     Some(usage)
 }

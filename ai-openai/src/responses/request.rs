@@ -1,61 +1,91 @@
-//! The body of a request.
+//! A request to the Responses API, in async-openai's types.
 
-use ai_core::{Content, Effort, Message, ModelRequest};
+use ai_core::{Content, Message, ModelRequest, ToolChoice, ToolSpec};
 use ai_http::wire::{self, CallIds, Outline, Piece};
-use serde_json::{Value, json};
+use async_openai::types::responses::{
+    AssistantRole, CreateResponse, EasyInputContent, EasyInputMessage, FunctionCallOutput,
+    FunctionCallOutputItemParam, FunctionTool, FunctionToolCall, IncludeEnum, InputContent,
+    InputImageContent, InputTextContent, Item, MessageItem, OutputMessage, OutputMessageContent,
+    OutputStatus, OutputTextContent, Reasoning, ReasoningEffort, ReasoningSummary,
+    ResponseTextParam, Role, TextResponseFormatConfiguration, Tool, ToolChoiceOptions,
+    ToolChoiceParam,
+};
+use serde_json::Value;
 
 use super::API;
-use crate::model::Target;
-use crate::request::{data_url, tool_choice};
+use crate::body;
+use crate::target::Target;
 
 /// OpenAI refuses a lower limit.
-const FEWEST_TOKENS: u32 = 16;
+const MIN_OUTPUT_TOKENS: u32 = 16;
 
 pub(crate) fn body(target: &Target, request: &ModelRequest) -> Value {
-    let service = target.provider.service;
-    let reasoning = service.effort(&target.name, request).map(|effort| match effort {
-        Effort::None => json!({ "effort": "none" }),
-        effort => json!({ "effort": effort.name(), "summary": "auto" }),
-    });
+    let has_tools = !request.tools.is_empty();
     // Strict mode is this API's default, and would make every optional field required.
-    let text = request.output_schema.as_ref().map(|schema| {
-        json!({ "format": { "type": "json_schema", "name": "answer", "schema": schema, "strict": false } })
-    });
-    let tools = request.tools.iter().map(|tool| {
-        json!({
-            "type": "function",
-            "name": tool.name,
-            "description": tool.description,
-            "parameters": tool.parameters,
-            "strict": false,
-        })
-    });
-    let may_reason = service.reasons(&target.name) != Some(false);
-    let body = json!({
-        "model": target.name,
-        "stream": true,
-        "store": false,
-        "include": may_reason.then_some(["reasoning.encrypted_content"]),
-        "max_output_tokens": output_limit(target, request),
-        "temperature": target.temperature(request),
-        "reasoning": reasoning,
-        "text": text,
-        "tools": wire::list(tools),
-        "tool_choice": tool_choice(request),
-        "instructions": Some(&request.system).filter(|system| !system.is_empty()),
-    });
-    let mut body = wire::with_extra(body, &target.provider.options.extra_body);
-    body["input"] = input(&request.messages, &target.info.id).into();
-    body
+    let schema = body::answer_schema(request, Some(request.sampling.strict_output));
+    let may_reason = target.reasons() != Some(false);
+    let typed = CreateResponse {
+        model: Some(target.name.clone()),
+        stream: Some(true),
+        store: Some(false),
+        include: may_reason.then(|| vec![IncludeEnum::ReasoningEncryptedContent]),
+        max_output_tokens: output_limit(target, request),
+        reasoning: reasoning(target, request),
+        text: schema.map(|schema| ResponseTextParam {
+            format: TextResponseFormatConfiguration::JsonSchema(schema),
+            verbosity: None,
+        }),
+        tools: has_tools.then(|| request.tools.iter().map(tool).collect()),
+        tool_choice: tool_choice(request).map(ToolChoiceParam::Option),
+        parallel_tool_calls: (has_tools && request.sampling.single_call).then_some(false),
+        instructions: Some(request.system.clone()).filter(|system| !system.is_empty()),
+        prompt_cache_key: target.cache_key(request),
+        ..CreateResponse::default()
+    };
+    let mut sent = wire::to_json(typed);
+    // Item by item, since reasoning has to go back exactly as it came, whatever fields it has.
+    sent["input"] = input(&request.messages, &target.info.id).into();
+    body::add_sampling(&mut sent, target, request);
+    body::finish(sent, target, request, "input")
 }
 
 pub(super) fn output_limit(target: &Target, request: &ModelRequest) -> Option<u32> {
-    let fewest = if target.provider.service.is_openai() { FEWEST_TOKENS } else { 0 };
-    target.output_limit(request).map(|limit| limit.max(fewest))
+    let lowest = if target.service.is_openai() { MIN_OUTPUT_TOKENS } else { 0 };
+    target.output_limit(request).map(|limit| limit.max(lowest))
+}
+
+/// A summary is all that can be shown of the reasoning, and comes only on request.
+fn reasoning(target: &Target, request: &ModelRequest) -> Option<Reasoning> {
+    let effort = target.effort(request);
+    if effort.is_none() && target.reasons() != Some(true) {
+        return None;
+    }
+    let summary = (effort != Some(ReasoningEffort::None)).then_some(ReasoningSummary::Auto);
+    Some(Reasoning { effort, summary, ..Reasoning::default() })
+}
+
+fn tool_choice(request: &ModelRequest) -> Option<ToolChoiceOptions> {
+    match request.tool_choice {
+        _ if request.tools.is_empty() => None,
+        ToolChoice::Required => Some(ToolChoiceOptions::Required),
+        ToolChoice::None => Some(ToolChoiceOptions::None),
+        _ => None,
+    }
+}
+
+fn tool(spec: &ToolSpec) -> Tool {
+    Tool::Function(FunctionTool {
+        name: spec.name.clone(),
+        description: Some(spec.description.clone()),
+        parameters: Some(spec.parameters.clone()),
+        strict: Some(spec.strict),
+        ..FunctionTool::default()
+    })
 }
 
 fn input(messages: &[Message], model: &str) -> Vec<Value> {
-    let (mut items, mut ids) = (Vec::new(), CallIds::default());
+    let mut items = Vec::new();
+    let mut ids = CallIds::default();
     for message in messages {
         match message {
             Message::Assistant(reply) => {
@@ -63,53 +93,84 @@ fn input(messages: &[Message], model: &str) -> Vec<Value> {
                 items.extend(pieces.into_iter().map(|piece| output_item(piece, &mut ids)));
             }
             Message::Tool(result) => {
-                let id = ids.result(&result.call_id);
-                items.push(
-                    json!({ "type": "function_call_output", "call_id": id, "output": result.text }),
-                );
+                items.push(wire::to_json(Item::FunctionCallOutput(FunctionCallOutputItemParam {
+                    call_id: Some(ids.result(&result.call_id)),
+                    output: FunctionCallOutput::Text(result.text.clone()),
+                    id: None,
+                    status: None,
+                    name: None,
+                    namespace: None,
+                    caller: None,
+                })));
             }
             Message::User(content) if message.images().next().is_some() => {
-                items.push(said("user", content.iter().filter_map(part).collect()));
+                let parts = content.iter().filter_map(part).collect();
+                items.push(said(Role::User, EasyInputContent::ContentList(parts)));
             }
-            _ => items.push(said("user", message.text().into())),
+            _ => items.push(said(Role::User, EasyInputContent::Text(message.text()))),
         }
     }
     items
 }
 
-/// llama.cpp needs the type, which OpenAI would infer.
-fn said(role: &str, content: Value) -> Value {
-    json!({ "type": "message", "role": role, "content": content })
+fn said(role: Role, content: EasyInputContent) -> Value {
+    wire::to_json(EasyInputMessage { role, content, ..EasyInputMessage::default() })
 }
 
-fn part(content: &Content) -> Option<Value> {
-    Some(match content {
-        Content::Text(text) => json!({ "type": "input_text", "text": text }),
-        Content::Image(image) => {
-            json!({ "type": "input_image", "image_url": data_url(image), "detail": "auto" })
-        }
-        _ => return None,
-    })
+fn part(content: &Content) -> Option<InputContent> {
+    match content {
+        Content::Text(text) => Some(InputContent::InputText(InputTextContent {
+            text: text.clone(),
+            prompt_cache_breakpoint: None,
+        })),
+        Content::Image(image) => Some(InputContent::InputImage(InputImageContent {
+            image_url: Some(body::data_url(image)),
+            ..InputImageContent::default()
+        })),
+        _ => None,
+    }
 }
 
+/// A part of an earlier reply, with the id, status and phase that it came with.
 fn output_item(piece: Piece<'_>, ids: &mut CallIds) -> Value {
     let (mut item, fields) = match piece {
         Piece::Opaque(item) => return item,
-        Piece::Text(text, fields) if fields.contains_key("id") => {
-            let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
-            (said("assistant", content), fields)
+        Piece::Text(text, fields) if fields.contains_key("id") => (output_message(text), fields),
+        Piece::Text(text, fields) => {
+            (said(Role::Assistant, EasyInputContent::Text(text.to_owned())), fields)
         }
-        Piece::Text(text, fields) => (said("assistant", text.into()), fields),
         Piece::Call(call, fields) => {
-            let item = json!({
-                "type": "function_call",
-                "call_id": ids.call(&call.id),
-                "name": wire::plain_name(&call.name),
-                "arguments": serde_json::to_string(&call.arguments).unwrap_or_default(),
-            });
-            (item, fields)
+            let call = FunctionToolCall {
+                call_id: ids.call(&call.id),
+                name: wire::plain_name(&call.name),
+                arguments: body::arguments(call),
+                id: None,
+                status: None,
+                namespace: None,
+                caller: None,
+                r#async: None,
+            };
+            (wire::to_json(Item::FunctionCall(call)), fields)
         }
     };
-    fields.into_iter().for_each(|(key, value)| item[key] = value);
+    for (key, value) in fields {
+        item[key] = value;
+    }
+    item
+}
+
+fn output_message(text: &str) -> Value {
+    let text = OutputTextContent { text: text.to_owned(), annotations: Vec::new(), logprobs: None };
+    let mut item = wire::to_json(Item::Message(MessageItem::Output(OutputMessage {
+        id: String::new(),
+        role: AssistantRole::Assistant,
+        status: OutputStatus::Completed,
+        phase: None,
+        content: vec![OutputMessageContent::OutputText(text)],
+    })));
+    // The type writes `logprobs: null`, where the API takes a list or nothing.
+    if let Some(part) = item["content"][0].as_object_mut() {
+        part.shift_remove("logprobs");
+    }
     item
 }

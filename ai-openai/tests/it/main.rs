@@ -11,3 +11,4 @@ mod responses;
 mod services;
 mod streams;
 mod support;
+mod wordings;

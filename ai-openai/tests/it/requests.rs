@@ -1,4 +1,4 @@
-use ai_core::{Content, Effort, Image, Message, Provider, ToolResult};
+use ai_core::{Content, Effort, Image, Message, Provider, Reply, ToolResult};
 use ai_openai::{OpenAiProvider, ServerOptions};
 use ai_testkit::{HttpReply, MockServer};
 use serde_json::json;
@@ -107,4 +107,50 @@ async fn the_body_of_an_infill_is_the_one_sent() {
         (&*sent.path, &shown["suffix"], &shown),
         ("/completions", &json!("b"), &sent.json())
     );
+}
+
+#[tokio::test]
+async fn an_optional_field_that_is_refused_costs_one_request() {
+    let refusal = |message| HttpReply::json(400, &json!({ "error": { "message": message } }));
+    let server = MockServer::start([
+        refusal("Unknown field: stream_options"),
+        HttpReply::text("a"),
+        HttpReply::text("b"),
+        refusal("temperature is not supported"),
+    ]);
+    let model =
+        OpenAiProvider::new(ServerOptions::new("test", server.url())).model("m").await.unwrap();
+    let mut request = request();
+    request.temperature = Some(0.2);
+    for text in ["a", "b"] {
+        let reply = Reply::collect(model.stream(request.clone().into())).await;
+        assert_eq!(reply.unwrap().message.text, text);
+    }
+    // A caller who relies on the temperature gets the refusal.
+    request.exact = true;
+    assert!(Reply::collect(model.stream(request.into())).await.is_err());
+    let requests = server.requests();
+    let has_field: Vec<_> = requests.iter().map(|it| it.body.contains("stream_options")).collect();
+    assert_eq!(has_field, [true, false, false, false]);
+    assert!(requests.iter().all(|it| it.body.contains(r#""temperature":0.2,"#)));
+}
+
+#[tokio::test]
+async fn reported_cost_cache_writes_and_reasoning_are_counted() {
+    let usage = json!({
+        "prompt_tokens": 500, "completion_tokens": 5, "total_tokens": 595, "cost": 0.25,
+        "prompt_tokens_details": { "cache_write_tokens": 480 },
+    });
+    let chunk = json!({ "choices": [{ "delta": { "content": "a" }, "finish_reason": "stop" }], "usage": usage });
+    let server =
+        MockServer::from_fn(move |_| HttpReply::sse(format!("data: {chunk}\n\ndata: [DONE]\n\n")));
+    let mut options = ServerOptions::new("test", server.url());
+    let usage = ask_with(options.clone(), request()).await.unwrap().0.usage.unwrap();
+    assert_eq!(
+        (usage.output_tokens, usage.cache_write_tokens, usage.cost),
+        (95, Some(480), Some(0.25))
+    );
+    // The user's own price is then put on it instead.
+    options.models.entry("smollm2".into()).or_default().price = Some(ai_core::Price::default());
+    assert_eq!(ask_with(options, request()).await.unwrap().0.usage.unwrap().cost, None);
 }

@@ -100,3 +100,20 @@ async fn each_ending_is_told_apart() {
         assert_eq!(got.map(|reply| reply.finish).map_err(|error| error.kind()), expected, "{sent}");
     }
 }
+
+#[tokio::test]
+async fn silent_reasoning_counts_as_work() {
+    use ai_core::ModelEvent::{Thinking, Working};
+    use futures::TryStreamExt;
+    let item = json!({ "type": "reasoning", "id": "rs_1", "summary": [] });
+    let sent = events([
+        json!({ "type": "response.output_item.added", "item": item }),
+        json!({ "type": "response.output_item.done", "item": item }),
+        json!({ "type": "response.completed", "response": {} }),
+    ]);
+    let server = MockServer::start([HttpReply::sse(sent.concat())]);
+    let model =
+        OpenAiProvider::responses(ServerOptions::new("test", server.url())).model("m").await;
+    let got: Vec<_> = model.unwrap().stream(request().into()).try_collect().await.unwrap();
+    assert_eq!(got[..2], [Thinking, Working]);
+}

@@ -49,7 +49,10 @@ async fn status(host: Shared) -> Answer {
     // The page has to come up to say that the settings are broken.
     let problem = host.reloaded().await.err().map(|error| error.to_string());
     let oriel = host.oriel();
+    let default =
+        oriel.default_model().filter(|model| host.model.is_none() && !model.is_last_resort);
     Ok(Json(json!({
+        "default_model": default.and_then(|model| model.notice()),
         "version": env!("CARGO_PKG_VERSION"),
         "workspace": oriel.chat().this_workspace().workspace,
         "names_a_model": oriel.settings().names_a_model() || host.model.is_some(),

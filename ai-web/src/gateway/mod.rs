@@ -1,31 +1,30 @@
 //! The host's models behind OpenAI's API. Requests go through its retries, limits and history.
 
-mod reply;
-mod request;
+mod answering;
+mod chat;
+mod fields;
+mod options;
+mod responses;
 
 use std::sync::Arc;
 
-use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use base64::Engine;
-use oriel::ai::{Caller, Capability, Infill, ModelNeed, ModelRegistry, ModelRequest};
-use serde::Deserialize;
+use oriel::ai::{Capability, ModelRegistry};
 use serde_json::{Value, json};
 
-use crate::error::{Answer, ApiError, Body, Id};
+use self::fields::Fields;
+use crate::error::{Answer, Body, Id};
 use crate::host::{Host, Shared};
-use reply::{Api, Form};
-
-/// The agent that its exchanges are recorded under.
-const AGENT: &str = "gateway";
 
 pub(crate) fn routes() -> Router<Arc<Host>> {
     Router::new()
         .route("/models", get(models))
         .route("/models/{*id}", get(model))
-        .route("/chat/completions", post(chat))
-        .route("/completions", post(infill))
+        .route("/chat/completions", post(chat::chat))
+        .route("/completions", post(chat::infill))
+        .route("/responses", post(responses::respond))
         .route("/embeddings", post(embeddings))
 }
 
@@ -60,91 +59,34 @@ fn describe(registry: &ModelRegistry, id: &str) -> Value {
     entry
 }
 
-/// What both kinds of completion take.
-#[derive(Deserialize)]
-struct Common {
-    model: String,
-    stream: Option<bool>,
-    #[serde(default)]
-    stream_options: Value,
-    n: Option<u32>,
-    temperature: Option<f64>,
-    max_tokens: Option<u32>,
-    max_completion_tokens: Option<u32>,
-}
-
-#[derive(Deserialize)]
-struct Asked<T> {
-    #[serde(flatten)]
-    common: Common,
-    #[serde(flatten)]
-    own: T,
-}
-
-#[derive(Deserialize)]
-struct Gap {
-    prompt: String,
-    suffix: Option<String>,
-}
-
-async fn chat(host: Shared, Body(asked): Body<Asked<request::Chat>>) -> Answer<Response> {
-    complete(host, asked.common, asked.own.into_request()?, Api::Chat).await
-}
-
-async fn infill(host: Shared, Body(asked): Body<Asked<Gap>>) -> Answer<Response> {
-    let mut request = ModelRequest::default();
-    request.infill = Some(Infill::new(asked.own.prompt, asked.own.suffix.unwrap_or_default()));
-    complete(host, asked.common, request, Api::Text).await
-}
-
-async fn complete(
-    host: Shared,
-    asked: Common,
-    mut request: ModelRequest,
-    api: Api,
-) -> Answer<Response> {
-    if asked.n.is_some_and(|count| count != 1) {
-        return Err(ApiError::invalid("`n` has to be 1; send the request several times"));
-    }
-    let mut need = ModelNeed::new(if api == Api::Chat { "chat" } else { "completion" });
-    (need.capabilities, request.caller) = (request.needs(), Caller::new(AGENT, &need.purpose));
-    request.temperature = asked.temperature;
-    request.max_output_tokens = asked.max_completion_tokens.or(asked.max_tokens);
-    let model = host.reloaded().await?.ai().models().select_from(&asked.model, &need).await?;
-    let form = Form::new(api, model.info().id.clone())?;
-    let events = model.stream(Arc::new(request));
-    match asked.stream {
-        Some(true) => form.stream(events, asked.stream_options["include_usage"] == true).await,
-        _ => form.whole(events).await,
-    }
-}
-
-#[derive(Deserialize)]
-struct Embed {
-    model: String,
-    input: Value,
-    encoding_format: Option<String>,
-}
-
-async fn embeddings(host: Shared, Body(asked): Body<Embed>) -> Answer {
-    let texts: Vec<String> = match asked.input {
+async fn embeddings(host: Shared, Body(body): Body<Value>) -> Answer {
+    let mut fields = Fields::of_body(body)?;
+    let asked: String = fields.require("model")?;
+    let texts: Vec<String> = match fields.value("input") {
         Value::String(text) => vec![text],
         other => serde_json::from_value(other)
-            .map_err(|_| ApiError::invalid("`input` has to be a text or a list of texts"))?,
+            .map_err(|_| fields.invalid("input", "has to be a text or a list of texts"))?,
     };
+    let is_base64 = match fields.take::<String>("encoding_format")?.as_deref() {
+        None | Some("float") => false,
+        Some("base64") => true,
+        Some(_) => return Err(fields.invalid("encoding_format", "has to be float or base64")),
+    };
+    fields.accept(&["user"]);
+    fields.finish()?;
+
     let oriel = host.reloaded().await?;
     // Only an alias's first model: another's vectors do not compare with its own.
-    let model = oriel.ai().models().candidates(&asked.model).into_iter().next();
-    let vectors = oriel.ai().models().embed(model.as_ref().unwrap_or(&asked.model), &texts).await?;
+    let model = oriel.ai().models().candidates(&asked).into_iter().next();
+    let vectors = oriel.ai().models().embed(model.as_ref().unwrap_or(&asked), &texts).await?;
     let data = vectors.into_iter().enumerate().map(|(index, vector)| {
-        let embedding = match asked.encoding_format.as_deref() {
-            Some("base64") => {
-                let bytes: Vec<_> = vector.iter().flat_map(|it| it.to_le_bytes()).collect();
-                json!(base64::engine::general_purpose::STANDARD.encode(bytes))
-            }
-            _ => json!(vector),
+        let embedding = if is_base64 {
+            let bytes: Vec<_> = vector.iter().flat_map(|it| it.to_le_bytes()).collect();
+            json!(base64::engine::general_purpose::STANDARD.encode(bytes))
+        } else {
+            json!(vector)
         };
         json!({ "object": "embedding", "index": index, "embedding": embedding })
     });
-    Ok(Json(json!({ "object": "list", "model": asked.model, "data": data.collect::<Value>() })))
+    Ok(Json(json!({ "object": "list", "model": asked, "data": data.collect::<Value>() })))
 }

@@ -98,3 +98,81 @@ async fn a_whole_reply_is_given_unless_a_stream_is_asked_for_and_nothing_is_fetc
     old["functions"] = json!([{ "name": "f" }]);
     assert!(site.refusal("POST /v1/chat/completions", old).await.1.contains("as `tools`"));
 }
+
+#[tokio::test]
+async fn an_option_is_passed_on_or_refused_by_its_name() {
+    let upstream = ai_testkit::MockServer::from_fn(|_| ai_testkit::HttpReply::text("Hello"));
+    let site = Site::new([]).await;
+    site.write("home/config.toml", format!("providers.up.base_url = '{}'", upstream.url()));
+    let with = |model: &str, options: &serde_json::Value| {
+        let mut body = options.clone();
+        body["model"] = model.into();
+        body["messages"] = json!([{ "role": "user", "content": "Hi" }]);
+        body
+    };
+    let schema = json!({ "type": "object", "properties": { "a": { "type": ["string", "null"] } } });
+    let tool = json!({ "type": "function", "function": { "name": "f", "description": "", "parameters": schema, "strict": true } });
+    let format = json!({ "type": "json_schema", "json_schema": { "name": "answer", "schema": schema, "strict": true } });
+    let options = json!({
+        "stop": ["\n"], "top_p": 0.2, "seed": 7, "temperature": 0.2, "presence_penalty": 0.1,
+        "tools": [tool], "parallel_tool_calls": false, "response_format": format,
+    });
+    site.call("POST /v1/chat/completions", with("up/m", &options)).await;
+    let sent = upstream.requests().pop().unwrap().json();
+    for (name, value) in options.as_object().unwrap() {
+        assert_eq!(&sent[name], value, "{name}");
+    }
+
+    for (model, options, name) in [
+        ("default", json!({ "stop": "\n" }), "`stop`"),
+        ("default", json!({ "tools": [tool] }), "`strict`"),
+        ("up/gpt-6.2-sol", json!({ "temperature": 0 }), "`temperature`"),
+        ("up/m", json!({ "logprobs": true }), "`logprobs`"),
+        ("up/m", json!({ "top_k": 5 }), "`top_k`"),
+        ("up/m", json!({ "seed": "seven" }), "`seed`"),
+        ("up/m", json!({ "tool_choice": "required" }), "`tool_choice`"),
+    ] {
+        let (status, message) =
+            site.refusal("POST /v1/chat/completions", with(model, &options)).await;
+        assert!(status == 400 && message.contains(name), "{options}: {message}");
+    }
+    assert_eq!(upstream.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn responses_carry_calls_and_signatures_there_and_back() {
+    let signature = json!({ "signature": "abc" });
+    let first = Step::default()
+        .and(ModelEvent::Reasoning("Hm".to_owned()))
+        .and_text("Looking.")
+        .and_call("look", json!({ "at": "é" }))
+        .and(ModelEvent::ProviderData(signature.clone()))
+        .and_usage(12, 3);
+    let broken = Step::text("Half").then_fail(ModelErrorKind::Overflow);
+    let site = Site::new([first, broken]).await;
+    let mut options = ServerOptions::new("host", format!("http://{}/v1", site.address));
+    options.api_key = Some(site.models_token.clone());
+    let model = OpenAiProvider::responses(options).model("default").await.unwrap();
+
+    let mut request = ModelRequest::new("Be kind", "Look");
+    request.tools.push(ToolSpec::new("look", "Looks", json!({ "type": "object" })));
+    let mut reply = Reply::collect(model.stream(Arc::new(request.clone()))).await.unwrap();
+    assert_eq!((reply.usage.unwrap().total(), &*reply.message.reasoning), (15, "Hm"));
+    assert_eq!(site.model.request(0).await.difference(&request), None);
+
+    reply.message.model = Some(model.info().id.clone());
+    let result = ToolResult::ok(&reply.message.tool_calls[0], "A bird");
+    request.messages.extend([Message::Assistant(reply.message), Message::Tool(result)]);
+    let error = Reply::collect(model.stream(Arc::new(request.clone()))).await.unwrap_err();
+    assert_eq!(error.kind(), ModelErrorKind::Overflow);
+    let got = site.model.request(1).await;
+    let Message::Assistant(own) = &got.messages[1] else { panic!("{got:?}") };
+    assert_eq!(
+        (&own.provider_data, &*own.reasoning, &*own.text),
+        (&Some(signature), "Hm", "Looking.")
+    );
+    assert_eq!(got.messages[2], request.messages[2]);
+
+    let stateful = json!({ "model": "default", "input": "Hi", "previous_response_id": "resp_1" });
+    assert!(site.refusal("POST /v1/responses", stateful).await.1.contains("whole conversation"));
+}

@@ -197,13 +197,31 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// List the models of the providers that are set up
+    /// List the models of the providers that are set up, or download one
+    #[command(args_conflicts_with_subcommands = true)]
     Models {
+        #[command(subcommand)]
+        action: Option<ModelsAction>,
         /// Only this provider, even if it is not set up
         provider: Option<String>,
         /// Print JSON Lines
         #[arg(long)]
         json: bool,
+    },
+    /// Set up a provider: try its key or address, store it privately, and make it the default
+    ///
+    /// The key is asked for, or read from standard input.
+    Login {
+        /// A service such as openai, a provider in your settings, or `local` for the built-in model
+        provider: Option<String>,
+        /// The address of a server of your own. PROVIDER is then its name
+        #[arg(long, value_name = "ADDRESS")]
+        url: Option<String>,
+    },
+    /// Remove what `login` has stored for a provider
+    Logout {
+        /// It can be left out if there is only one
+        provider: Option<String>,
     },
     /// Show the settings in effect, and where each comes from
     Config {
@@ -245,6 +263,16 @@ pub(crate) struct ServeFlags {
     /// The model that sessions start with, as PROVIDER/NAME or an alias
     #[arg(long)]
     pub(crate) model: Option<String>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum ModelsAction {
+    /// Download a model of Ollama's, or a built-in one
+    Pull {
+        /// Such as ollama/qwen3:8b
+        #[arg(value_name = "PROVIDER/NAME")]
+        model: String,
+    },
 }
 
 #[derive(Debug, Subcommand)]

@@ -8,7 +8,7 @@ pub(super) async fn doctor(
     settings: Result<Settings, oriel::Error>,
     json: bool,
 ) -> Result<(), Failure> {
-    let oriel = async { Oriel::builder().settings(settings?).build().await }.await;
+    let oriel = async { Oriel::builder().settings(settings?).find_ollama().build().await }.await;
     let found = match &oriel {
         Ok(oriel) => super::closing(oriel, oriel.doctor())
             .await

@@ -107,13 +107,15 @@ fn usage(totals: &[UsageTotal]) -> Result<(), Failure> {
             all.failed + total.failed,
             all.uncounted + total.uncounted,
         );
+        all.unpriced += total.unpriced;
         all.milliseconds += total.milliseconds;
         total.usage.into_iter().for_each(|usage| *all.usage.get_or_insert_default() += usage);
         total.cost.into_iter().for_each(|cost| *all.cost.get_or_insert_default() += cost);
     }
     let row = |it: &UsageTotal| {
-        let ([input, cached, output], cost) =
-            (tokens(it.usage), it.cost.map_or("-".to_owned(), |cost| format!("{cost:.4}")));
+        let [input, cached, output] = tokens(it.usage);
+        let more = if it.unpriced > 0 { "+" } else { "" };
+        let cost = it.cost.map_or("-".to_owned(), |cost| format!("${cost:.4}{more}"));
         [
             it.agent.clone(),
             it.model.clone(),
@@ -132,6 +134,12 @@ fn usage(totals: &[UsageTotal]) -> Result<(), Failure> {
         rows,
         "No exchange matches.",
     )?;
+    if all.unpriced > 0 {
+        let count = all.unpriced;
+        println(format_args!(
+            "The cost leaves out {count} request(s) with no price; set models.ID.price for later ones."
+        ))?;
+    }
     if all.uncounted > 0 {
         screen::line(
             Style::Dim,
@@ -161,7 +169,7 @@ fn show(exchange: &Exchange) -> Result<(), Failure> {
     let prompt = summary.prompt.iter().map(|id| {
         format!(", with the prompt {id}{}", if summary.is_customized { " (yours)" } else { "" })
     });
-    let cost = summary.cost.iter().map(|cost| format!(". It cost {cost:.4}"));
+    let cost = summary.cost.iter().map(|cost| format!(". It cost ${cost:.4}"));
     println(format_args!("For {}{}.", summary.purpose, prompt.chain(cost).collect::<String>()))?;
     for (part, text) in request.texts().filter(|(_, text)| !text.is_empty()) {
         if !matches!(part, RequestPart::Message(_, 1..)) {

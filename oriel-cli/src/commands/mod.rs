@@ -7,6 +7,7 @@ mod doctor;
 mod explain;
 mod history;
 mod hosts;
+mod login;
 mod models;
 mod prompts;
 mod replay;
@@ -19,10 +20,14 @@ mod sessions;
 mod settings;
 mod suggest;
 
+use std::io::{self, IsTerminal};
+
 use oriel::chat::Grant;
 use oriel::{Environment, Oriel, OrielBuilder, Settings};
 
-use crate::args::{Args, Command, HistoryAction, PromptsAction, SessionsAction, TurnFlags};
+use crate::args::{
+    Args, Command, HistoryAction, ModelsAction, PromptsAction, SessionsAction, TurnFlags,
+};
 use crate::{Failure, screen};
 
 pub(crate) async fn dispatch(args: Args, environment: Environment) -> Result<(), Failure> {
@@ -38,21 +43,65 @@ pub(crate) async fn dispatch(args: Args, environment: Environment) -> Result<(),
         Some(Command::Trust { revoke }) => {
             return settings::trust(&settings().await?, !revoke).await;
         }
+        Some(Command::Login { provider, url }) => {
+            return login::login(&settings().await?, provider, url).await;
+        }
+        Some(Command::Logout { provider }) => {
+            return login::logout(&settings().await?, provider).await;
+        }
         Some(Command::Doctor { json }) => return doctor::doctor(settings().await, json).await,
         command => command,
     };
-    let builder = Oriel::builder().settings(settings().await?);
-    let builder = match &command {
-        None => for_turns(builder, &args.turn, true),
+    let mut oriel = build(settings().await?, command.as_ref(), &args.turn).await?;
+    let uses_default = uses_default_model(command.as_ref(), &args.turn);
+    // Only the chat asks. A script gets the built-in model.
+    let can_ask = command.is_none() && io::stdin().is_terminal() && io::stderr().is_terminal();
+    let has_no_model = oriel.default_model().is_none_or(|model| model.is_last_resort);
+    if can_ask && uses_default && has_no_model && oriel.ai().models().check_enabled("").is_ok() {
+        screen::line(screen::Style::Bold, "No provider is set up yet.");
+        login::choose(oriel.settings()).await?;
+        oriel = build(settings().await?, None, &args.turn).await?;
+    }
+    if uses_default && let Some(notice) = oriel.default_model().and_then(|model| model.notice()) {
+        screen::note(&notice);
+    }
+    match command {
+        Some(command) => closing(&oriel, perform(&oriel, command)).await,
+        None => closing(&oriel, chat::chat(&oriel, args.turn)).await,
+    }
+}
+
+async fn build(
+    settings: Settings,
+    command: Option<&Command>,
+    chat: &TurnFlags,
+) -> Result<Oriel, Failure> {
+    let mut builder = Oriel::builder().settings(settings);
+    builder = match command {
+        None => for_turns(builder, chat, true),
         Some(Command::Run { json, turn, .. }) => for_turns(builder, turn, run::has_user(*json)),
         Some(Command::Explain { turn, .. }) => for_turns(builder, turn, run::has_user(false)),
         Some(_) => builder,
     };
+    let shows_default =
+        matches!(command, Some(Command::Models { action: None, .. } | Command::Agents { .. }));
+    if shows_default || uses_default_model(command, chat) {
+        builder = builder.find_ollama();
+    }
     let oriel = builder.build().await?;
-    oriel.warnings().iter().for_each(|warning| screen::note(warning));
+    for warning in oriel.warnings() {
+        screen::note(warning);
+    }
+    Ok(oriel)
+}
+
+/// Whether `command`, or else the chat, is about to ask a model that the user has not named.
+fn uses_default_model(command: Option<&Command>, chat: &TurnFlags) -> bool {
     match command {
-        Some(command) => closing(&oriel, perform(&oriel, command)).await,
-        None => closing(&oriel, chat::chat(&oriel, args.turn)).await,
+        None => chat.model.is_none(),
+        Some(Command::Run { turn, .. } | Command::Explain { turn, .. }) => turn.model.is_none(),
+        Some(Command::Suggest { model, .. } | Command::Complete { model, .. }) => model.is_none(),
+        Some(_) => false,
     }
 }
 
@@ -91,7 +140,12 @@ async fn perform(oriel: &Oriel, command: Command) -> Result<(), Failure> {
             prompts::prompts(oriel, action.unwrap_or(PromptsAction::List { json })).await
         }
         Command::Agents { id, json } => agents::agents(oriel, id, json).await,
-        Command::Models { provider, json } => models::list(oriel, provider, json).await,
+        Command::Models { action: Some(ModelsAction::Pull { model }), .. } => {
+            models::pull(oriel, &model).await
+        }
+        Command::Models { action: None, provider, json } => {
+            models::list(oriel, provider, json).await
+        }
         Command::Config { json, .. } => settings::show(oriel, json),
         // These need no Oriel, and have been done.
         #[cfg(feature = "acp")]
@@ -100,6 +154,8 @@ async fn perform(oriel: &Oriel, command: Command) -> Result<(), Failure> {
         Command::Serve(_) => Ok(()),
         Command::Lsp { .. }
         | Command::Completions { .. }
+        | Command::Login { .. }
+        | Command::Logout { .. }
         | Command::Trust { .. }
         | Command::Doctor { .. } => Ok(()),
     }

@@ -1,6 +1,27 @@
+use futures::TryStreamExt;
 use oriel::Oriel;
 
 use crate::{Failure, screen};
+
+pub(super) async fn pull(oriel: &Oriel, id: &str) -> Result<(), Failure> {
+    let providers = oriel.ai().models().providers();
+    let found =
+        id.split_once('/').filter(|(_, name)| !name.is_empty()).and_then(|(prefix, name)| {
+            Some((providers.iter().find(|provider| provider.name() == prefix)?, name))
+        });
+    let Some((provider, name)) = found else {
+        return Err(Failure::Usage(format!("name the model with its provider, as in ollama/{id}")));
+    };
+    let mut bar = screen::Bar::default();
+    let pulled = provider.pull(name).try_for_each(|progress| {
+        bar.show(&progress);
+        std::future::ready(Ok(()))
+    });
+    let pulled = pulled.await;
+    bar.finish();
+    pulled?;
+    screen::println(format_args!("{id} is ready. Use it with --model {id}"))
+}
 
 pub(super) async fn list(oriel: &Oriel, only: Option<String>, json: bool) -> Result<(), Failure> {
     let registry = oriel.ai().models();

@@ -201,9 +201,7 @@ impl Printer {
         self.start_line();
         match outcome {
             Outcome::Done => {}
-            Outcome::OutputLimit | Outcome::Refused | Outcome::Cancelled => {
-                note(&outcome.to_string())
-            }
+            Outcome::OutputLimit | Outcome::Cancelled => note(&outcome.to_string()),
             _ => error(&outcome.to_string()),
         }
         for file in &report.files {
@@ -231,6 +229,7 @@ impl Printer {
                     ", {} tokens in{cached}, {} out",
                     usage.input_tokens, usage.output_tokens
                 );
+                summary.extend(usage.cost_text().map(|cost| format!(", {cost}")));
             }
             line(Style::Dim, &summary);
         }

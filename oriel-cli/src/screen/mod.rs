@@ -2,6 +2,7 @@
 
 mod answer;
 mod asks;
+mod bar;
 mod events;
 mod lists;
 
@@ -10,6 +11,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 
 pub(crate) use asks::{answer_ask, show_ask};
+pub(crate) use bar::Bar;
 pub(crate) use events::Printer;
 pub(crate) use lists::{json_lines, reply, table, time};
 use oriel::Environment;

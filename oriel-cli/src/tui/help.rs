@@ -28,13 +28,6 @@ const KEYS: [(&str, &str); 12] = [
     ("Ctrl-D", "Leave"),
 ];
 
-const PROVIDERS: [(&str, &str); 4] = [
-    ("OpenAI", "export OPENAI_API_KEY=…"),
-    ("Anthropic", "export ANTHROPIC_API_KEY=…"),
-    ("Ollama", "oriel --model ollama/NAME"),
-    ("Any other", "export OPENAI_BASE_URL=… OPENAI_MODEL=…"),
-];
-
 pub(super) fn greeting(oriel: &Oriel, width: usize) -> Vec<Line> {
     let root = oriel.ai().files().and_then(|files| files.root()).ok();
     let below_home = root.zip(oriel.settings().environment().home());
@@ -44,20 +37,6 @@ pub(super) fn greeting(oriel: &Oriel, width: usize) -> Vec<Line> {
     };
     let name = Line::new(Look::BOLD, concat!("Oriel ", env!("CARGO_PKG_VERSION")));
     name.with(Look::DIM, &format!(" in {folder}")).wrap(width)
-}
-
-pub(super) fn first_start(width: usize) -> Vec<Line> {
-    let problem = match cfg!(feature = "local") {
-        true => {
-            "No provider is set up, so a small built-in model answers, slowly and often wrongly. Its \
-             first use downloads 6.2 GB. For real work, start again with one of these:"
-        }
-        false => "No provider is set up. Start again with one of these:",
-    };
-    let mut rows = Line::new(Look::YELLOW, problem).wrap(width);
-    rows.extend(pairs(PROVIDERS.map(|(name, how)| (name.to_owned(), how.to_owned())), width));
-    rows.extend(Line::new(Look::DIM, "`oriel doctor` checks your set-up.").wrap(width));
-    rows
 }
 
 pub(super) fn help(commands: &[CommandInfo], width: usize) -> Vec<Line> {

@@ -116,9 +116,6 @@ impl App {
         let mut log = log::Log::default();
         log.width = canvas::size().0;
         log.add(help::greeting(&oriel, log.width));
-        if !oriel.settings().names_a_model() && session.options().model.is_none() {
-            log.add(help::first_start(log.width));
-        }
         let mut app = Self {
             events: session.events(session.event_count()),
             status: session.status(),

@@ -64,7 +64,11 @@ pub(super) fn report(report: &TurnReport, width: usize) -> Vec<Line> {
         let (steps, s) = (report.steps, if report.steps == 1 { "" } else { "s" });
         let (input, output) = (tokens(usage.input_tokens), tokens(usage.output_tokens));
         let cached = cached.unwrap_or_default();
-        Line::new(Look::DIM, &format!("{steps} step{s} · {input} tokens in{cached} · {output} out"))
+        let cost = usage.cost_text().map(|cost| format!(" · {cost}")).unwrap_or_default();
+        Line::new(
+            Look::DIM,
+            &format!("{steps} step{s} · {input} tokens in{cached} · {output} out{cost}"),
+        )
     });
     changed.chain(usage).flat_map(|line| line.wrap(width)).collect()
 }

@@ -12,12 +12,15 @@ mod editing;
 mod inspecting;
 #[cfg(unix)]
 mod kills;
+mod providers;
 mod real_models;
 #[cfg(all(unix, feature = "acp"))]
 mod real_servers;
 mod run;
 #[cfg(unix)]
 mod screen;
+#[cfg(all(unix, feature = "serve"))]
+mod sdks;
 #[cfg(feature = "index")]
 mod search;
 #[cfg(all(unix, feature = "serve"))]

@@ -81,7 +81,7 @@ fn real_failures_come_with_their_remedies() {
     for (model, prompt, expected) in [
         (None, &long[..3000], "raise the model's context_window"),
         (Some("llama/any"), &long, "exceeds the available context size"),
-        (Some("ollama/no-such-model"), "Hi", "ollama pull no-such-model"),
+        (Some("ollama/no-such-model"), "Hi", "oriel models pull ollama/no-such-model"),
         (Some("v1/no-such-model"), "Hi", "not found"),
     ] {
         let flags = model.map_or(Vec::new(), |model| vec!["--model", model]);

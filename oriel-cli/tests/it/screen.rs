@@ -33,6 +33,13 @@ fn size(value: u16) -> NonZeroU16 {
 
 impl Screen {
     pub(crate) fn start(command: &Command, columns: u16, rows: u16) -> Self {
+        let screen = Self::spawn(command, columns, rows);
+        screen.wait_for("›");
+        screen
+    }
+
+    /// Does not wait for the chat to open.
+    pub(crate) fn spawn(command: &Command, columns: u16, rows: u16) -> Self {
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(Size::new(rows, columns)).unwrap();
         let child = pty_process::blocking::Command::new(command.get_program())
@@ -57,9 +64,7 @@ impl Screen {
             shared.0.lock().unwrap().has_ended = true;
             shared.1.notify_all();
         });
-        let screen = Self { pty, child, seen };
-        screen.wait_for("›");
-        screen
+        Self { pty, child, seen }
     }
 
     pub(crate) fn press(&self, keys: &str) -> &Self {
@@ -86,6 +91,19 @@ impl Screen {
         drop(seen);
         assert!(is_there, "no {what:?} in:\n{contents}");
         contents
+    }
+
+    /// Waits for a question that is asked outside the chat, where there are no frames, and answers it.
+    pub(crate) fn answer(&self, question: &str, answer: &str) -> &Self {
+        let is_asked =
+            |seen: &Seen| seen.emulator.screen().contents().trim_end().ends_with(question);
+        let waited =
+            self.seen
+                .1
+                .wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| !is_asked(seen));
+        let has_timed_out = waited.unwrap().1.timed_out();
+        assert!(!has_timed_out, "no {question:?} in:\n{}", self.bytes());
+        self.send(answer)
     }
 
     pub(crate) fn wait_for(&self, text: &str) -> String {

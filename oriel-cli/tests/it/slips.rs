@@ -63,10 +63,12 @@ fn a_denied_call_names_the_remedy_that_fits_it() {
 }
 
 #[test]
-fn a_picture_that_the_server_refuses_names_the_way_out() {
-    let scene = Scene::new([HttpReply::json(400, &json!({ "error": { "message": "text only" } }))]);
+fn a_picture_that_the_server_refuses_is_left_out_and_the_user_is_told() {
+    let refusal = HttpReply::json(400, &json!({ "error": { "message": "text only" } }));
+    let scene = Scene::new([refusal, HttpReply::text("I cannot see it.")]);
     let ran = scene.with_input(&["run", "What is it?"], b"\x89PNG\r\n\x1a\n0000");
-    assert!(ran.stderr.contains("set models.\"openai/mock\".images = false"), "{ran:?}");
+    assert!(ran.stderr.contains("text only; trying again without the picture"), "{ran:?}");
+    assert_eq!(ran.stdout, "I cannot see it.\n");
 }
 
 #[test]

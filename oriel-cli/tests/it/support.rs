@@ -69,6 +69,8 @@ impl Scene {
             .env("ORIEL_HOME", self.home())
             // Where editors say that they run. The developer's own is not for tests.
             .env("CLAUDE_CONFIG_DIR", self.home())
+            // Nor is the developer's Ollama.
+            .env("ORIEL_FIND_OLLAMA", "off")
             .env("TMPDIR", self.folder.path().join("tmp"))
             .current_dir(&self.work);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -194,10 +194,26 @@ fn a_signal_ends_the_turn_and_gives_the_terminal_back() {
 }
 
 #[test]
-fn a_first_start_explains_the_choices() {
-    let scene = Scene::new([]);
-    let shown = Screen::start(&scene.bare(ORIEL), 80, 24).wait_for("No provider is set up");
-    assert!(shown.contains("OPENAI_API_KEY") && shown.contains("ollama/NAME"), "{shown}");
+fn a_first_start_offers_the_choice_and_goes_on_to_the_chat() {
+    let scene = Scene::with_server(ai_testkit::MockServer::from_fn(|request| {
+        match request.header("authorization") {
+            None => HttpReply::json(401, &serde_json::json!({})),
+            _ if request.body.is_empty() => {
+                HttpReply::json(200, &serde_json::json!({ "data": [{ "id": "coder" }] }))
+            }
+            _ => HttpReply::text("Hello there"),
+        }
+    }));
+    let screen = Screen::spawn(&scene.bare(ORIEL), 120, 40);
+    screen
+        .answer("to leave:", "2")
+        .answer("11434:", &scene.server.url())
+        .answer("shown):", "the-pasted-key");
+    screen.wait_for("›");
+    screen.send("Hi").settle_on("Hello there");
+    assert!(screen.bytes().contains("Paste a key") && !screen.bytes().contains("pasted-key"));
+    assert_eq!(screen.bytes().contains("6.2 GB"), cfg!(feature = "local"));
+    assert!(!Screen::start(&scene.bare(ORIEL), 80, 24).bytes().contains("No provider"));
     assert!(!chat(&scene, &[]).wait_for("›").contains("No provider"));
     assert!(scene.oriel(&["completions", "bash"]).stdout.contains("--approval"));
 }

@@ -1,7 +1,8 @@
-//! Settings are resolved once: environment, then the workspace's file, then the user's.
+//! Settings are resolved once: environment, then the workspace's file, then the user's, then logins.
 
 mod file;
 mod keys;
+mod logins;
 mod mcp_json;
 mod repository;
 mod save;
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 
 pub use keys::SettingKey;
 use keys::{Form, KEYS};
+pub(crate) use logins::{FILE as LOGINS_FILE, StoredProvider};
 pub(crate) use repository::folders_above;
 pub(crate) use save::{SettingsFile, encode_like, replace};
 use values::Values;
@@ -64,6 +66,11 @@ pub struct Settings {
     pub(crate) environment: Environment,
     /// The user's folders and the workspace, if files were read.
     pub(crate) places: Option<(Folders, PathBuf)>,
+    /// Whether the built-in model has been downloaded, if that has been looked into.
+    pub(crate) has_local_model: bool,
+    /// The model that was chosen from a running Ollama, and its address unless that is the usual one.
+    pub(crate) found_ollama: Option<String>,
+    pub(crate) found_ollama_at: Option<String>,
     entries: Vec<Entry>,
     /// The workspace's entries that need trust, and whether they have it.
     guarded: Vec<Entry>,
@@ -87,6 +94,9 @@ impl Settings {
             let (user_file, own_file) = (folders.config.join(FILE), workspace_file(&workspace));
             let servers = mcp_json::read(&folders.config.join("mcp.json"), &mut settings.warnings);
             servers.into_iter().for_each(|entry| settings.add(entry));
+            let logins = logins::path(&folders);
+            let stored = file::read(&logins, &mut settings.warnings)?;
+            settings.add_layer(stored);
             let user = file::read(&user_file, &mut settings.warnings)?;
             settings.add_layer(user);
             settings.add_restrictions(&workspace, &user_file);
@@ -96,6 +106,7 @@ impl Settings {
                 own.extend(file::read(&own_file, &mut settings.warnings)?);
             }
             settings.add_workspace(own, &folders, &workspace);
+            settings.prefer_default_alias(&logins);
             settings.places = Some((folders, workspace));
             let mut settings = settings.finish();
             settings.drop_missing_folders();
@@ -157,15 +168,20 @@ impl Settings {
         &self.environment
     }
 
-    /// Whether the user has chosen a model or set up a provider. If not, the local model answers.
+    /// Whether the user has chosen a model or set up a provider, or Oriel has found one.
     pub fn names_a_model(&self) -> bool {
-        let values = &self.values;
-        values.model.is_some() || !values.providers.is_empty() || !values.aliases.is_empty()
+        !self.values.aliases.is_empty() || self.default_model().is_some_and(|it| !it.is_last_resort)
     }
 
-    /// The providers that the user has set up.
+    /// The providers that the user has set up, has a key to in the environment, or has running.
     pub fn providers(&self) -> impl Iterator<Item = &str> {
-        self.values.providers.keys().map(String::as_str)
+        let configured = &self.values.providers;
+        let found = self.keyed_presets().map(|preset| preset.name);
+        let found = found.chain(self.found_ollama.as_ref().map(|_| "ollama"));
+        configured
+            .keys()
+            .map(String::as_str)
+            .chain(found.filter(|name| !configured.contains_key(*name)))
     }
 
     fn add(&mut self, entry: Entry) {
@@ -188,7 +204,7 @@ impl Settings {
         for moved in layer.iter().filter(|entry| entry.key.name == "providers.NAME.base_url") {
             let address =
                 |value: &Value| value.as_str().map(|url| url.trim_end_matches('/').to_owned());
-            let default = crate::presets::Preset::named(&moved.path[1])
+            let default = crate::models::presets::Preset::named(&moved.path[1])
                 .and_then(|it| it.base_url)
                 .map(str::to_owned);
             if self.value(&moved.path).and_then(address).or(default) != address(&moved.value) {
@@ -262,11 +278,15 @@ impl Settings {
         self.warnings.extend(missing.into_iter().map(warning));
     }
 
-    /// Where the user would change a provider's key.
-    pub(crate) fn key_origin(&self, provider: &str) -> Option<&str> {
-        let entry =
-            self.entries.iter().find(|entry| entry.path == ["providers", provider, "api_key"]);
-        entry.map(|entry| entry.origin.as_str())
+    /// The file and line, or the variable, that sets the key `path`.
+    pub(crate) fn origin(&self, path: &[&str]) -> Option<&str> {
+        self.entries.iter().find(|entry| entry.path == path).map(|entry| entry.origin.as_str())
+    }
+
+    /// The place that says most recently anything of a provider.
+    pub(crate) fn provider_origin(&self, provider: &str) -> Option<&str> {
+        let is_its = |entry: &&Entry| entry.path[0] == "providers" && entry.path[1] == provider;
+        self.entries.iter().rfind(is_its).map(|entry| entry.origin.as_str())
     }
 
     /// A path from the settings: `~` is the home folder, and a relative one starts at the workspace.

@@ -24,7 +24,7 @@ impl GrantStore for SettingsFile {
 }
 
 fn remember(path: &Path, grants: &[Grant]) -> Result<(), Error> {
-    change(path, "`approvals` or `tools`", |document| {
+    change(path, "`approvals` or `tools`", Access::AsBefore, |document| {
         grants.iter().try_for_each(|grant| add(document, grant))
     })
 }
@@ -60,14 +60,22 @@ impl Settings {
             }
             Some(())
         };
-        blocking(move || change(&path, "`agents`", set)).await
+        blocking(move || change(&path, "`agents`", Access::AsBefore, set)).await
     }
 }
 
+/// Who may read a file that is written anew. One that did not exist is always private.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    AsBefore,
+    Private,
+}
+
 /// `edit` gives `None` if the `tables` that it needs are something else.
-fn change(
+pub(super) fn change(
     path: &Path,
     tables: &str,
+    access: Access,
     edit: impl FnOnce(&mut DocumentMut) -> Option<()>,
 ) -> Result<(), Error> {
     // So that two processes do not drop each other's answers.
@@ -82,7 +90,7 @@ fn change(
     })?;
     // The file may be a link into a repository of dotfiles.
     let real = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    replace(&real, &encode_like(old, &document.to_string()))
+    write(&real, &encode_like(old, &document.to_string()), access)
 }
 
 /// `new` with the line endings of `old`, and in its encoding if that has all the characters.
@@ -127,10 +135,16 @@ fn create(path: &Path) -> io::Result<File> {
 
 /// Replaces a file whole or not at all. A new one is private to the user.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    write(path, bytes, Access::AsBefore)
+}
+
+fn write(path: &Path, bytes: &[u8], access: Access) -> Result<(), Error> {
     let partial = path.with_extension(format!("{}.tmp", std::process::id()));
     let write = || {
         let mut file = create(&partial)?;
-        if let Ok(existing) = fs::metadata(path) {
+        if access == Access::AsBefore
+            && let Ok(existing) = fs::metadata(path)
+        {
             file.set_permissions(existing.permissions())?;
         }
         file.write_all(bytes)?;

@@ -45,7 +45,7 @@ pub(crate) struct Values {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Provider {
-    pub(crate) kind: Option<crate::presets::Preset>,
+    pub(crate) kind: Option<crate::models::presets::Preset>,
     pub(crate) discover: Option<bool>,
     pub(crate) base_url: Option<String>,
     pub(crate) api_key: Option<String>,

@@ -1,10 +1,13 @@
 //! Tests of oriel through its public interface.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod clients;
 mod customizing;
 mod embedding;
+mod first_minute;
 mod formats;
 mod models;
+mod provider_errors;
 mod replay;
 mod send;
 #[cfg(feature = "mcp")]

@@ -39,9 +39,11 @@ impl Place {
     pub(crate) async fn builder(&self) -> OrielBuilder {
         let own = [
             ("ORIEL_HOME", self.home().display().to_string()),
+            // The developer's own Ollama is not for tests.
+            ("ORIEL_FIND_OLLAMA", "off".to_owned()),
             ("PATH", std::env::var("PATH").unwrap()),
         ];
-        Environment::from_iter(self.variables.iter().cloned().chain(own))
+        Environment::from_iter(own.into_iter().chain(self.variables.iter().cloned()))
             .builder(&self.work)
             .await
             .unwrap()

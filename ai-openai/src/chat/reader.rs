@@ -1,11 +1,11 @@
 //! Turns the frames of one reply into events.
 
 use ai_core::{FinishReason, ModelError, ModelEvent, ModelRequest, ReplyAssembler};
-use ai_http::{Endpoint, Frames};
+use ai_http::{Endpoint, Frames, wire};
 use serde_json::{Map, Value};
 
-use crate::calls::Calls;
-use crate::checks::ServerFacts;
+use super::calls::Calls;
+use super::checks::ServerFacts;
 use crate::chunk::{self, Choice, Chunk, Delta, present};
 
 /// The key in a message's provider data that names the field in which its reasoning came.
@@ -73,7 +73,9 @@ impl<'a> Reader<'a> {
             self.server.model.extend(present(&chunk.model));
         }
         self.server.is_ollama |= *chunk.system_fingerprint == "fp_ollama";
-        self.server.usage = chunk::usage(&chunk.usage).or(self.server.usage);
+        self.server.usage = chunk::usage(&chunk.usage)
+            .or_else(|| chunk::usage(&chunk.x_groq["usage"]))
+            .or(self.server.usage);
         let Some(choices) = chunk.choices else {
             // vLLM and some gateways put an error's fields at the top.
             let whole: Value = serde_json::from_str(frame).unwrap_or_default();
@@ -97,27 +99,27 @@ impl<'a> Reader<'a> {
         }
         if self.outputs > outputs {
             // Whatever an earlier chunk said, the reply has gone on.
-            (self.finish, self.has_ended) = (None, false);
+            self.finish = self.finish.filter(|finish| *finish == FinishReason::Refusal);
+            self.has_ended = false;
         }
         // After deltas, a whole message only repeats them.
         if let Some(message) = choice.message.filter(|_| self.outputs == 0) {
             self.read_delta(message, events)?;
             self.finish = Some(FinishReason::Stop);
         }
-        let reason = present(&choice.finish_reason).map(str::to_lowercase);
-        self.has_ended |=
-            matches!(reason.as_deref(), Some("stop" | "tool_calls" | "length" | "content_filter"));
-        self.finish = match reason.as_deref() {
-            None | Some("null" | "none") => self.finish,
-            Some("length" | "max_tokens" | "model_length") => Some(FinishReason::Length),
-            Some("content_filter" | "refusal") => Some(FinishReason::Refusal),
-            Some(reason @ ("error" | "insufficient_system_resource")) => {
-                return Err(self
-                    .endpoint
-                    .failure(&format!("the reply ended with `{reason}`").into()));
+        // OpenRouter may call a failure `stop`, and keep its provider's word beside that.
+        for name in [&choice.finish_reason, &choice.native_finish_reason] {
+            let Some(name) = present(name).map(str::to_lowercase) else { continue };
+            if matches!(name.as_str(), "null" | "none") {
+                continue;
             }
-            Some(_) => self.finish.or(Some(FinishReason::Stop)),
-        };
+            self.finish = match wire::finish_reason(&name, self.endpoint)? {
+                FinishReason::Stop => self.finish.or(Some(FinishReason::Stop)),
+                reason => Some(reason),
+            };
+            self.has_ended |=
+                matches!(name.as_str(), "stop" | "tool_calls" | "length" | "content_filter");
+        }
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use ai_core::{Message, ModelError, ModelErrorKind, ModelRequest, Usage};
 
-use crate::model::Target;
+use crate::target::Target;
 
 /// What a reply revealed about the server.
 #[derive(Debug, Default)]
