@@ -8,6 +8,7 @@ mod first_minute;
 mod formats;
 mod models;
 mod provider_errors;
+mod recordings;
 mod replay;
 mod send;
 #[cfg(feature = "mcp")]
