@@ -19,7 +19,7 @@ use crate::session::Live;
 const LIVE_BYTES: usize = 16 << 10;
 const LIVE_INTERVAL: Duration = Duration::from_millis(100);
 /// A larger file's change is shown as hunks.
-const MOST_DIFF_BYTES: usize = 2 << 20;
+const MAX_DIFF_BYTES: usize = 2 << 20;
 
 pub(crate) struct Calls<'a> {
     session: &'a Live,
@@ -266,7 +266,7 @@ pub(crate) fn diff(
     after: Option<&[u8]>,
 ) -> Option<ToolCallContent> {
     let text = |bytes: &[u8]| {
-        text::decode(Some(bytes).filter(|it| it.len() <= MOST_DIFF_BYTES)?).map(|file| file.text)
+        text::decode(Some(bytes).filter(|it| it.len() <= MAX_DIFF_BYTES)?).map(|file| file.text)
     };
     let before = match before {
         Some(bytes) => Some(text(bytes)?),

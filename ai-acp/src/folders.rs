@@ -12,9 +12,9 @@ use crate::client::{failed, invalid};
 use crate::trace::Trace;
 
 /// How long a new session waits for servers to list their models.
-const LIST_PATIENCE: Duration = Duration::from_secs(1);
+const MODEL_LIST_TIMEOUT: Duration = Duration::from_secs(1);
 /// So many folders without a session stay loaded, since a model may have taken long to.
-const MOST_IDLE: usize = 2;
+const MAX_IDLE: usize = 2;
 
 pub(crate) struct Folder {
     path: PathBuf,
@@ -24,7 +24,7 @@ pub(crate) struct Folder {
 
 impl Folder {
     pub(crate) async fn models(&self) -> &[String] {
-        self.models.get_or_init(|| self.oriel.model_choices(LIST_PATIENCE)).await
+        self.models.get_or_init(|| self.oriel.model_choices(MODEL_LIST_TIMEOUT)).await
     }
 }
 
@@ -67,7 +67,7 @@ impl Folders {
         }
         let mut idle = known.iter().filter(|it| Arc::strong_count(it) == 1).count();
         known.retain(|it| {
-            let is_spare = Arc::strong_count(it) == 1 && (it.path == path || idle > MOST_IDLE);
+            let is_spare = Arc::strong_count(it) == 1 && (it.path == path || idle > MAX_IDLE);
             idle -= usize::from(is_spare);
             !is_spare
         });

@@ -12,9 +12,9 @@ use tokio::time::{sleep, timeout};
 use crate::client::{ANSWER_TIME, Editor};
 use crate::session::Interruption;
 
-const MOST_OUTPUT_BYTES: u64 = 1 << 20;
+const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 /// The protocol can only give all the output so far, so polling ends once there is this much.
-const MOST_POLLED_BYTES: usize = 64 << 10;
+const MAX_POLLED_BYTES: usize = 64 << 10;
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 const SIGNALS: &[(&str, i32)] = &[
     ("HUP", 1),
@@ -78,7 +78,7 @@ impl Terminal for EditorTerminal {
             .args(vec![flag.to_owned(), format!("{}{}", self.preamble, command.line)])
             .env(["PAGER", "GIT_PAGER"].map(|name| acp::EnvVariable::new(name, "cat")).into())
             .cwd(command.folder)
-            .output_byte_limit(MOST_OUTPUT_BYTES);
+            .output_byte_limit(MAX_OUTPUT_BYTES);
         // In a task, so that a terminal which comes after a cancel is still released.
         let created = tokio::spawn(async move {
             editor.request_soon(create).await.map(|it| Running {
@@ -103,7 +103,7 @@ impl Terminal for EditorTerminal {
             .editor
             .request(acp::WaitForTerminalExitRequest::new(session.clone(), running.id.clone()));
         let poll = async {
-            while passed_on.len() < MOST_POLLED_BYTES {
+            while passed_on.len() < MAX_POLLED_BYTES {
                 sleep(POLL_INTERVAL).await;
                 let output =
                     running.output().await.ok().filter(|it| !it.truncated).map(|it| it.output);

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::lock;
 
-const MOST_STRING_BYTES: usize = 4000;
+const MAX_STRING_BYTES: usize = 4000;
 /// A shorter value, such as the dummy key `ollama`, is no secret and would mangle the log.
 const SHORTEST_SECRET: usize = 8;
 const KEY: &str = "<key>";
@@ -131,12 +131,12 @@ impl Trace {
                 let is_key = |word: &&str| {
                     word.len() >= 20 && KEY_STARTS.iter().any(|start| word.starts_with(start))
                 };
-                plain.truncate(plain.floor_char_boundary(2 * MOST_STRING_BYTES));
+                plain.truncate(plain.floor_char_boundary(2 * MAX_STRING_BYTES));
                 let words =
                     plain.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_'));
                 let keys: Vec<_> = words.filter(is_key).map(str::to_owned).collect();
                 let plain = keys.iter().fold(plain, |plain, key| plain.replace(key, KEY));
-                *said = text::clip(&plain, MOST_STRING_BYTES).into_owned();
+                *said = text::clip(&plain, MAX_STRING_BYTES).into_owned();
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item)),
             Value::Object(fields) => fields.values_mut().for_each(|value| self.redact(value)),

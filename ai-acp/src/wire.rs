@@ -16,10 +16,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::trace::Trace;
 
-const MOST_MESSAGE_BYTES: u64 = 64 << 20;
-const MOST_WAITING_UPDATES: usize = 32;
+const MAX_MESSAGE_BYTES: u64 = 64 << 20;
+const MAX_WAITING_UPDATES: usize = 32;
 /// With so many, no more input is read until some have been answered.
-const MOST_UNANSWERED: usize = 4096;
+const MAX_UNANSWERED: usize = 4096;
 /// An editor that reads nothing for so long has gone.
 const WRITE_TIME: Duration = Duration::from_secs(120);
 const WRITE_BYTES: usize = 64 << 10;
@@ -42,7 +42,7 @@ pub(crate) struct Flow {
 impl Flow {
     pub(crate) fn new(trace: Option<Arc<Trace>>) -> Self {
         let (unanswered, ended) = Default::default();
-        Self { room: Semaphore::new(MOST_WAITING_UPDATES), unanswered, ended, trace }
+        Self { room: Semaphore::new(MAX_WAITING_UPDATES), unanswered, ended, trace }
     }
 }
 
@@ -58,7 +58,7 @@ pub(crate) fn incoming(
     flow: Arc<Flow>,
 ) -> impl Stream<Item = io::Result<String>> {
     stream::unfold((BufReader::new(input), flow), |(mut input, flow)| async move {
-        _ = flow.unanswered.subscribe().wait_for(|count| *count < MOST_UNANSWERED).await;
+        _ = flow.unanswered.subscribe().wait_for(|count| *count < MAX_UNANSWERED).await;
         let Ok(Some(mut line)) = read_line(&mut input).await else {
             flow.ended.cancel();
             return std::future::pending().await;
@@ -82,10 +82,10 @@ pub(crate) fn incoming(
 async fn read_line(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<String>> {
     loop {
         let mut bytes = Vec::new();
-        if (&mut *input).take(MOST_MESSAGE_BYTES).read_until(b'\n', &mut bytes).await? == 0 {
+        if (&mut *input).take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut bytes).await? == 0 {
             return Ok(None);
         }
-        if bytes.len() as u64 == MOST_MESSAGE_BYTES && !bytes.ends_with(b"\n") {
+        if bytes.len() as u64 == MAX_MESSAGE_BYTES && !bytes.ends_with(b"\n") {
             let mut ends = bytes[..200].to_vec();
             while !bytes.is_empty() && !bytes.ends_with(b"\n") {
                 bytes.drain(..bytes.len().saturating_sub(200));

@@ -15,9 +15,9 @@ use crate::cursor::Around;
 use crate::{CompletionRequest, clean, language};
 
 const SYSTEM: &str = "code-completion-system";
-const MOST_TOKENS: u32 = 192;
+const MAX_TOKENS: u32 = 192;
 /// A reply is not read past this. A chat model may say much of the file again before anything new.
-const MOST_REPLY_BYTES: usize = 8000;
+const MAX_REPLY_BYTES: usize = 8000;
 
 /// The bytes of prefix, suffix and other files that a model is shown.
 fn sizes(model: &dyn LanguageModel) -> (usize, usize, usize) {
@@ -60,7 +60,7 @@ impl Question {
         }
         // Hosted reasoning models refuse a temperature, and would spend a short limit on thinking.
         if info.can(Capability::Infill) || info.small {
-            (request.temperature, request.max_output_tokens) = (Some(0.0), Some(MOST_TOKENS));
+            (request.temperature, request.max_output_tokens) = (Some(0.0), Some(MAX_TOKENS));
         }
         Ok(Self { model, request, around, language })
     }
@@ -82,14 +82,14 @@ impl Question {
                 ModelEvent::Finished(reason) => break reason == FinishReason::Length,
                 _ => {}
             }
-            if reply.len() > MOST_REPLY_BYTES
+            if reply.len() > MAX_REPLY_BYTES
                 || !is_chat && around.is_mid_line() && reply.contains('\n')
             {
                 break true;
             }
         };
         let mut text =
-            text::with_lf(&reply[..reply.floor_char_boundary(MOST_REPLY_BYTES)]).into_owned();
+            text::with_lf(&reply[..reply.floor_char_boundary(MAX_REPLY_BYTES)]).into_owned();
         if is_chat {
             text = clean::unwrap_chat(&text, &around, &language);
         }

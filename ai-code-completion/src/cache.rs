@@ -7,11 +7,11 @@ use crate::CompletionRequest;
 use crate::clean::without_overlap;
 use crate::cursor::is_closer;
 
-const MOST_ENTRIES: usize = 100;
+const MAX_ENTRIES: usize = 100;
 const BEFORE_BYTES: usize = 4000;
 const AFTER_BYTES: usize = 1000;
 /// How many brackets and quotes an editor may have closed for the user since.
-const MOST_CLOSERS: usize = 8;
+const MAX_CLOSERS: usize = 8;
 
 /// A cursor, and enough of the text around it to know it again.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,17 +45,14 @@ pub(crate) struct Cache(VecDeque<(Spot, String)>);
 impl Cache {
     pub(crate) fn add(&mut self, spot: Spot, suggestion: String) {
         self.0.push_front((spot, suggestion));
-        self.0.truncate(MOST_ENTRIES);
+        self.0.truncate(MAX_ENTRIES);
     }
 
     /// What is left of a suggestion. Empty if the model had none for this very place.
     pub(crate) fn get(&self, request: &CompletionRequest) -> Option<String> {
         let ((before, after), document) = (request.sides(), &request.document);
-        let closers = after
-            .bytes()
-            .take(MOST_CLOSERS)
-            .take_while(|byte| is_closer(char::from(*byte)))
-            .count();
+        let closers =
+            after.bytes().take(MAX_CLOSERS).take_while(|byte| is_closer(char::from(*byte))).count();
         self.0.iter().find_map(|(spot, suggestion)| {
             let (earlier, typed) = before.split_at_checked(spot.offset)?;
             let rest = suggestion.strip_prefix(typed)?;

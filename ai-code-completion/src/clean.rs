@@ -2,7 +2,7 @@
 
 use crate::cursor::{Around, last_word};
 
-const MOST_LINES: usize = 12;
+const MAX_LINES: usize = 12;
 /// What the chat prompt marks the cursor with.
 const CURSOR: &str = "<CURSOR>";
 
@@ -63,7 +63,7 @@ pub(crate) fn fit<'a>(text: &'a str, around: &Around, was_cut: bool) -> &'a str 
     let whole_lines =
         text.rfind('\n').map(|end| &text[..end]).filter(|it| was_cut && !it.trim().is_empty());
     let mut text = whole_lines.unwrap_or(text);
-    let most_lines = if around.is_mid_line() { 1 } else { MOST_LINES };
+    let most_lines = if around.is_mid_line() { 1 } else { MAX_LINES };
     if let Some(end) = line_starts(text).nth(most_lines) {
         text = &text[..end];
     }

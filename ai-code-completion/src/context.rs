@@ -9,12 +9,12 @@ use memchr::memmem::Finder;
 use crate::cursor::is_word;
 use crate::{CompletionRequest, Document};
 
-const MOST_NAMES: usize = 10;
+const MAX_NAMES: usize = 10;
 /// Names are taken from so many bytes before the cursor.
 const NEAR_BYTES: usize = 400;
-const MOST_OPEN_FILES: usize = 6;
-const MOST_SCANNED_BYTES: usize = 64 << 10;
-const MOST_MATCHES: usize = 40;
+const MAX_OPEN_FILES: usize = 6;
+const MAX_SCANNED_BYTES: usize = 64 << 10;
+const MAX_MATCHES: usize = 40;
 const SNIPPET_BYTES: usize = 600;
 const SOURCE_TIME: Duration = Duration::from_millis(100);
 /// These are everywhere, so they tie no two places together.
@@ -63,7 +63,7 @@ pub(crate) async fn gather(
     }
     let finders: Vec<_> = names.iter().map(Finder::new).collect();
     let others =
-        request.open.iter().filter(|other| other.path.as_deref() != current).take(MOST_OPEN_FILES);
+        request.open.iter().filter(|other| other.path.as_deref() != current).take(MAX_OPEN_FILES);
     let mut open: Vec<_> = others.filter_map(|other| best_window(other, &finders)).collect();
     open.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
     let mut found: Vec<_> = open.into_iter().take(2).map(|(_, snippet)| snippet).collect();
@@ -98,7 +98,7 @@ fn nearby_names(before: &str) -> Vec<&str> {
     for name in
         near.rsplit(|c| !is_word(c)).filter(|name| name.len() > 3 && !KEYWORDS.contains(name))
     {
-        if names.len() < MOST_NAMES && !names.contains(&name) {
+        if names.len() < MAX_NAMES && !names.contains(&name) {
             names.push(name);
         }
     }
@@ -108,18 +108,17 @@ fn nearby_names(before: &str) -> Vec<&str> {
 /// The lines of `document` that have the most of the names, and their worth. Nearer names count more.
 fn best_window(document: &Document, finders: &[Finder<'_>]) -> Option<(usize, Snippet)> {
     let (name, text) = (document.path.as_ref()?.to_str()?, document.text.as_str());
-    let scanned = &text.as_bytes()[..text.len().min(MOST_SCANNED_BYTES)];
+    let scanned = &text.as_bytes()[..text.len().min(MAX_SCANNED_BYTES)];
     let places = finders.iter().enumerate().flat_map(|(name, finder)| {
-        finder.find_iter(scanned).take(MOST_MATCHES).map(move |at| (at, name))
+        finder.find_iter(scanned).take(MAX_MATCHES).map(move |at| (at, name))
     });
     let mut places: Vec<_> = places.collect();
     places.sort_unstable();
     let worth = |(index, (start, _)): (usize, &(usize, usize))| {
         let inside = places[index..].iter().take_while(|(at, _)| *at < start + SNIPPET_BYTES / 2);
         let present = inside.fold(0_u32, |present, (_, name)| present | 1 << name);
-        let worth = (0..MOST_NAMES)
-            .filter(|name| present >> name & 1 == 1)
-            .map(|name| 2 * MOST_NAMES - name);
+        let worth =
+            (0..MAX_NAMES).filter(|name| present >> name & 1 == 1).map(|name| 2 * MAX_NAMES - name);
         (worth.sum::<usize>(), std::cmp::Reverse(*start))
     };
     let (worth, std::cmp::Reverse(at)) = places.iter().enumerate().map(worth).max()?;

@@ -13,7 +13,7 @@ pub(crate) const FILE: &str = "journal.jsonl";
 const FORMAT: &str = "oriel-session";
 /// New kinds of record and new fields need no new version, since readers pass over them.
 const VERSION: u64 = 1;
-const MOST_HEADER_BYTES: u64 = 64 << 10;
+const MAX_HEADER_BYTES: u64 = 64 << 10;
 
 #[derive(Serialize)]
 struct FirstLine<'a> {
@@ -61,7 +61,7 @@ impl<'a> Journal<'a> {
             file => BufReader::new(file.map_err(failed("read", path))?),
         };
         let mut line = Vec::new();
-        let read = reader.by_ref().take(MOST_HEADER_BYTES).read_until(b'\n', &mut line);
+        let read = reader.by_ref().take(MAX_HEADER_BYTES).read_until(b'\n', &mut line);
         let length = read.map_err(failed("read", path))? as u64;
         let json = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line);
         let is_too_new =
@@ -69,7 +69,7 @@ impl<'a> Journal<'a> {
         let (mut header, has_header): (SessionHeader, _) = match serde_json::from_slice(json) {
             Ok(header) => (header, true),
             // Its writer got no further than this.
-            Err(_) if !line.ends_with(b"\n") && length < MOST_HEADER_BYTES => {
+            Err(_) if !line.ends_with(b"\n") && length < MAX_HEADER_BYTES => {
                 return Err(not_found());
             }
             // The records are still worth having. Position 0 would mean a new session.

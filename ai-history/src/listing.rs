@@ -19,7 +19,7 @@ use crate::journal::{self, Journal};
 const RECENT: &str = ".recent";
 const LOG: &str = "log";
 const STAMP: &str = "stamp";
-const MOST_LOG_BYTES: usize = 8 << 20;
+const MAX_LOG_BYTES: usize = 8 << 20;
 /// The log has the order in which turns began. So many more are looked at, in case one ended later.
 const MARGIN: usize = 32;
 
@@ -56,7 +56,7 @@ pub(crate) fn list(
     let (most, log) =
         (filter.limit.unwrap_or(usize::MAX), fs::read_to_string(store.join(RECENT).join(LOG)).ok());
     let mut sessions = match log
-        .filter(|log| log.len() < MOST_LOG_BYTES && log.ends_with('\n') && is_whole(store))
+        .filter(|log| log.len() < MAX_LOG_BYTES && log.ends_with('\n') && is_whole(store))
     {
         Some(log) => {
             let (wanted, mut seen) = (filter.workspace.as_deref().map(hash), HashSet::new());

@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::failure::{self, Report};
 use crate::{Frames, HttpClient, Response, ServerOptions};
 
-const MOST_ERROR_BYTES: usize = 64 << 10;
-const MOST_DOCUMENT_BYTES: usize = 32 << 20;
+const MAX_ERROR_BYTES: usize = 64 << 10;
+const MAX_DOCUMENT_BYTES: usize = 32 << 20;
 const DOCUMENT_TIME: Duration = Duration::from_secs(30);
 const WORK_TIME: Duration = Duration::from_secs(300);
 
@@ -119,7 +119,7 @@ impl Endpoint {
         body: Option<&Value>,
     ) -> Result<Value, ModelError> {
         let read = async {
-            let bytes = self.send(path, body).await?.body(MOST_DOCUMENT_BYTES).await?;
+            let bytes = self.send(path, body).await?.body(MAX_DOCUMENT_BYTES).await?;
             serde_json::from_slice(&bytes).map_err(|error| self.bad_reply(&error))
         };
         tokio::time::timeout(time, read).await.unwrap_or_else(|_| {
@@ -158,7 +158,7 @@ impl Endpoint {
         if response.is_success() {
             return Ok(response);
         }
-        let body = response.body(MOST_ERROR_BYTES).await.unwrap_or_default();
+        let body = response.body(MAX_ERROR_BYTES).await.unwrap_or_default();
         let error = serde_json::from_slice(&body)
             .unwrap_or_else(|_| String::from_utf8_lossy(&body).into_owned().into());
         Err(self.describe(Some(&response), &error))

@@ -7,8 +7,8 @@ use tokio::sync::mpsc;
 use crate::{HttpError, Response};
 
 /// The longest reply. A model writes a few megabytes of frames; more is a server gone wrong.
-const MOST_BYTES: usize = 256 << 20;
-const MOST_FRAME_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 256 << 20;
+const MAX_FRAME_BYTES: usize = 16 << 20;
 
 /// The JSON objects of a response, whether it is server-sent events, JSON lines or one document.
 ///
@@ -49,7 +49,7 @@ impl Frames {
                 }
             }
             let pending = self.decoder.line.len() + self.decoder.data.len();
-            if self.received > MOST_BYTES || pending > MOST_FRAME_BYTES {
+            if self.received > MAX_BYTES || pending > MAX_FRAME_BYTES {
                 let message = "the reply is over the limit of 256 MiB, or 16 MiB for one frame";
                 return Err(ModelError::new(ModelErrorKind::BadReply, message));
             }

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 
 use crate::{HttpError, Response};
 
-const MOST_PIECE_BYTES: usize = 32 << 10;
+const MAX_PIECE_BYTES: usize = 32 << 10;
 
 /// Dropping the receiver closes the connection.
 pub(crate) fn start(mut response: Response) -> mpsc::Receiver<Result<Vec<u8>, HttpError>> {
@@ -43,7 +43,7 @@ async fn gather(response: &mut Response, piece: &mut Vec<u8>) -> Result<bool, Ht
         piece.extend_from_slice(&chunk);
         next = tokio::select! {
             biased;
-            chunk = response.chunk(), if piece.len() < MOST_PIECE_BYTES => chunk?,
+            chunk = response.chunk(), if piece.len() < MAX_PIECE_BYTES => chunk?,
             () = tokio::task::yield_now() => return Ok(true),
         };
     }

@@ -15,7 +15,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use crate::locks::Lock;
 
 const TOKEN_HEADER: &str = "x-claude-code-ide-authorization";
-const MOST_MESSAGE_BYTES: usize = 16 << 20;
+const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 type Socket = WebSocketStream<TcpStream>;
 
@@ -52,7 +52,7 @@ async fn connect(lock: &Lock) -> Result<Socket, String> {
         .await
         .map_err(|error| error.to_string())?;
     _ = stream.set_nodelay(true);
-    let config = WebSocketConfig::default().max_message_size(Some(MOST_MESSAGE_BYTES));
+    let config = WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE_BYTES));
     let opened = tokio_tungstenite::client_async_with_config(request, stream, Some(config)).await;
     Ok(opened.map_err(describe)?.0)
 }

@@ -37,7 +37,7 @@ use tokio::time::{Instant, timeout};
 const ANSWER_TIME: Duration = Duration::from_millis(1500);
 /// One that hangs is left alone for so long, so that it does not hold up every turn.
 const REST: Duration = Duration::from_secs(30);
-const MOST_ATTEMPTS: usize = 3;
+const MAX_ATTEMPTS: usize = 3;
 
 /// Where an [`IdeBridge`] looks.
 #[derive(Clone, Debug)]
@@ -86,7 +86,7 @@ impl IdeBridge {
         for lock in tokio::task::spawn_blocking(move || locks::find(&options))
             .await??
             .iter()
-            .take(MOST_ATTEMPTS)
+            .take(MAX_ATTEMPTS)
         {
             let is_resting =
                 self.state().hung.get(&lock.port).is_some_and(|since| since.elapsed() < REST);

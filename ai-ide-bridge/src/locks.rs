@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::BridgeOptions;
 
-const MOST_LOCK_BYTES: u64 = 64 << 10;
+const MAX_LOCK_BYTES: u64 = 64 << 10;
 
 /// Not `Debug`, because of its token.
 #[derive(Deserialize)]
@@ -89,7 +89,7 @@ pub(crate) fn find(options: &BridgeOptions) -> io::Result<Vec<Lock>> {
 fn read(path: &Path) -> Option<(Lock, SystemTime)> {
     let port = path.file_name()?.to_str()?.strip_suffix(".lock")?.parse().ok()?;
     let file =
-        fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MOST_LOCK_BYTES)?;
+        fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_LOCK_BYTES)?;
     let lock: Lock = serde_json::from_str(&text::decode(&fs::read(path).ok()?)?.text).ok()?;
     let is_usable =
         !lock.auth_token.is_empty() && lock.transport.as_deref().is_none_or(|it| it == "ws");

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// The largest file that is indexed. Above it, nearly all are data or generated.
-pub(crate) const MOST_FILE_BYTES: u64 = 1 << 20;
+pub(crate) const MAX_FILE_BYTES: u64 = 1 << 20;
 /// The mean length of a line in a minified file, which no code that people write comes near.
 const MINIFIED_LINE_BYTES: usize = 250;
 

@@ -12,13 +12,13 @@ use serde::Deserialize;
 use crate::index::{blocking, constants};
 use crate::{CodeIndex, Hit, IndexError, SearchRequest};
 
-const MOST_HITS: usize = 8;
+const MAX_HITS: usize = 8;
 /// What one search puts before a model, unless its output limit is lower.
-const MOST_BYTES: usize = 12_000;
+const MAX_BYTES: usize = 12_000;
 /// Less of a hit than this says nothing.
-const LEAST_HIT_BYTES: usize = 900;
-const MOST_DEFINITIONS: usize = 4;
-const MOST_COMPLETIONS: usize = 100;
+const MIN_HIT_BYTES: usize = 900;
+const MAX_DEFINITIONS: usize = 4;
+const MAX_COMPLETIONS: usize = 100;
 const OUTLINE_TOKENS: usize = 1500;
 
 /// Adds the `search_code` tool, the variables `codebase`, `symbol` and `outline`, and the prompt
@@ -42,7 +42,7 @@ async fn within(hits: Vec<Hit>, most_bytes: usize) -> Result<Vec<Hit>, IndexErro
 }
 
 fn excerpts(hits: &[Hit], most_bytes: usize) -> Vec<Hit> {
-    let (count, mut room) = (hits.len().min(most_bytes / LEAST_HIT_BYTES).max(1), most_bytes);
+    let (count, mut room) = (hits.len().min(most_bytes / MIN_HIT_BYTES).max(1), most_bytes);
     let cut = |(index, hit): (usize, &Hit)| {
         // The first gets a double share, and what a short one leaves goes to the next.
         let left = count - index;
@@ -101,7 +101,7 @@ impl Tool for SearchCode {
         let title = format!("Search for {}", ai_core::text::clip(input.query.trim(), 100));
         let (index, cx, mut request) =
             (self.0.clone(), cx.clone(), SearchRequest::from(input.query));
-        request.limit = MOST_HITS;
+        request.limit = MAX_HITS;
         if let Some(path) = input.path.filter(|path| !path.trim().is_empty()) {
             let (files, path) = (cx.files()?, cx.files()?.resolve(path).await?);
             files
@@ -116,7 +116,7 @@ impl Tool for SearchCode {
                 ToolError::new(format!("{error}. grep works without the index"))
             })?;
             let mut output = ToolOutput::default();
-            let hits = within(found.hits, cx.output_limit().min(MOST_BYTES)).await?;
+            let hits = within(found.hits, cx.output_limit().min(MAX_BYTES)).await?;
             for hit in &hits {
                 let heading =
                     format!("{} {}", hit.place(), hit.symbol.as_deref().unwrap_or_default());
@@ -157,12 +157,12 @@ impl Variable for Codebase {
         let query =
             argument.or(cx.message()).ok_or("give a query, as in #codebase:\"retry policy\"")?;
         let mut request = SearchRequest::from(query);
-        request.limit = MOST_HITS;
+        request.limit = MAX_HITS;
         let hits = self.0.search(request, cx).await?.hits;
         if hits.is_empty() {
             return Err("nothing in the workspace matches".into());
         }
-        Ok(attachments(&within(hits, cx.output_limit().min(MOST_BYTES)).await?))
+        Ok(attachments(&within(hits, cx.output_limit().min(MAX_BYTES)).await?))
     }
 }
 
@@ -188,7 +188,7 @@ impl Variable for SymbolVariable {
         cx: &Context,
     ) -> Result<VariableValue, BoxError> {
         let name = argument.ok_or("name it, as in #symbol:Parser")?;
-        let hits = self.0.definitions(name, MOST_DEFINITIONS, cx).await?;
+        let hits = self.0.definitions(name, MAX_DEFINITIONS, cx).await?;
         if hits.is_empty() {
             let start = &name[..name.floor_char_boundary(2)];
             let known = self.0.names(start, 2000, cx).await?;
@@ -200,7 +200,7 @@ impl Variable for SymbolVariable {
     }
 
     async fn complete(&self, prefix: &str, cx: &Context) -> Vec<String> {
-        self.0.names(prefix, MOST_COMPLETIONS, cx).await.unwrap_or_default()
+        self.0.names(prefix, MAX_COMPLETIONS, cx).await.unwrap_or_default()
     }
 }
 

@@ -6,8 +6,8 @@ use tree_sitter::Node;
 
 use crate::language::Language;
 
-const MOST_BYTES: usize = 4 << 20;
-const MOST_ERRORS: usize = 200;
+const MAX_BYTES: usize = 4 << 20;
+const MAX_ERRORS: usize = 200;
 
 /// Syntax errors as [`Diagnostics`]. It sees no types, and is misled by some C and C++ macros.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +17,7 @@ pub struct SyntaxCheck;
 #[async_trait]
 impl Diagnostics for SyntaxCheck {
     async fn check(&self, path: &Path, text: &str) -> io::Result<Option<Vec<Diagnostic>>> {
-        let Some(language) = Language::of(path).filter(|_| text.len() <= MOST_BYTES) else {
+        let Some(language) = Language::of(path).filter(|_| text.len() <= MAX_BYTES) else {
             return Ok(None);
         };
         let text = text::with_lf(text).into_owned();
@@ -28,7 +28,7 @@ impl Diagnostics for SyntaxCheck {
 fn errors(language: Language, text: &str) -> Option<Vec<Diagnostic>> {
     let tree = language.parse(text)?;
     let (mut found, mut pending, mut cursor) = (Vec::new(), vec![tree.root_node()], tree.walk());
-    while let Some(node) = pending.pop().filter(|_| found.len() < MOST_ERRORS) {
+    while let Some(node) = pending.pop().filter(|_| found.len() < MAX_ERRORS) {
         let inner: Vec<_> = node.children(&mut cursor).filter(Node::has_error).collect();
         // An error inside another is the more exact. A missing line end has no node of its own.
         if inner.is_empty() && node.has_error() {

@@ -10,7 +10,7 @@ use unicode_normalization::char::is_combining_mark;
 
 /// Anything longer is a hash or a blob.
 const LONGEST_WORD: usize = 64;
-const MOST_REMEMBERED: usize = 200_000;
+const MAX_REMEMBERED: usize = 200_000;
 
 /// The runs of letters, digits and underscores in `text`.
 pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = (usize, &str)> {
@@ -105,7 +105,7 @@ impl Tokenizer for CodeTokenizer {
     fn token_stream<'a>(&'a mut self, text: &'a str) -> Terms<'a> {
         self.terms.clear();
         self.token.reset();
-        if self.known.len() > MOST_REMEMBERED {
+        if self.known.len() > MAX_REMEMBERED {
             self.known.clear();
         }
         for (_, identifier) in identifiers(text) {

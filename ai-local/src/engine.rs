@@ -13,7 +13,7 @@ use crate::store::Loaded;
 /// The longest answer when nobody sets a limit. Thinking comes on top.
 const DEFAULT_OUTPUT: usize = 1024;
 /// A prompt has to leave room for this much of a reply.
-const LEAST_OUTPUT: usize = 32;
+const MIN_OUTPUT: usize = 32;
 /// Tokens read in one pass: enough to share the cost of fetching the weights, and few enough that
 /// the activations stay in the processor's cache.
 const BATCH: usize = 128;
@@ -63,7 +63,7 @@ impl Engine {
         let wanted = request.max_output_tokens.or(self.settings.max_output_tokens);
         let wanted = wanted.map_or(DEFAULT_OUTPUT + thought, |limit| limit.max(1) as usize);
         let room = window.saturating_sub(prompt);
-        if room < wanted.min(LEAST_OUTPUT) {
+        if room < wanted.min(MIN_OUTPUT) {
             let message = format!(
                 "the request is {prompt} tokens, which leaves no room to reply in a window of {window}"
             );

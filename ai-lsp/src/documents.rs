@@ -8,7 +8,7 @@ use crate::position::Encoding;
 use crate::protocol::{Change, Position, TextDocument, path_of};
 
 /// More than the agent looks at.
-const MOST_OTHERS: usize = 16;
+const MAX_OTHERS: usize = 16;
 
 /// By URI, the last used first.
 #[derive(Default)]
@@ -56,7 +56,7 @@ impl Documents {
         let offset = self.encoding.offset(&document.text, position);
         let mut request = CompletionRequest::new(document, offset);
         request.open =
-            self.open.iter().skip(1).take(MOST_OTHERS).map(|(_, other)| other.clone()).collect();
+            self.open.iter().skip(1).take(MAX_OTHERS).map(|(_, other)| other.clone()).collect();
         Some(request)
     }
 

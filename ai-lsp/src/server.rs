@@ -23,7 +23,7 @@ use crate::protocol::{self, DocumentParams, Incoming, Note, Range};
 use crate::wire::{self, Frame};
 
 /// The user hears of each thing once, as long as there are no more things than this.
-const MOST_NOTES: usize = 256;
+const MAX_NOTES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -52,7 +52,7 @@ pub(crate) async fn run(
     // As a stream, so that a message which is half read is not lost when something else comes first.
     let read = |mut input| async move { Some((wire::read(&mut input).await.transpose()?, input)) };
     let mut frames = pin!(stream::unfold(BufReader::new(input), read));
-    let ((notes, mut noted), mut told) = (mpsc::channel(MOST_NOTES), HashSet::new());
+    let ((notes, mut noted), mut told) = (mpsc::channel(MAX_NOTES), HashSet::new());
     let (folders, (documents, pending, running, outbox)) =
         (Folders::new(setup, notes.clone()), Default::default());
     let mut server =
@@ -61,7 +61,7 @@ pub(crate) async fn run(
         tokio::select! {
             biased;
             Some(note) = noted.recv() => {
-                if told.len() >= MOST_NOTES {
+                if told.len() >= MAX_NOTES {
                     told.clear();
                 }
                 server.outbox.extend(told.insert(note.clone()).then(|| note.message()));

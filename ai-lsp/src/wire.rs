@@ -5,8 +5,8 @@ use std::io;
 use serde_json::Value;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
-const MOST_MESSAGE_BYTES: u64 = 64 << 20;
-const MOST_HEADER_BYTES: u64 = 8 << 10;
+const MAX_MESSAGE_BYTES: u64 = 64 << 20;
+const MAX_HEADER_BYTES: u64 = 8 << 10;
 
 pub(crate) enum Frame {
     Body(Vec<u8>),
@@ -16,7 +16,7 @@ pub(crate) enum Frame {
 
 /// `None` at the end of input.
 pub(crate) async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<Frame>> {
-    let (mut headers, mut length) = ((&mut *input).take(MOST_HEADER_BYTES), None::<u64>);
+    let (mut headers, mut length) = ((&mut *input).take(MAX_HEADER_BYTES), None::<u64>);
     let length = loop {
         let mut line = Vec::new();
         if headers.read_until(b'\n', &mut line).await? == 0 && headers.limit() > 0 {
@@ -37,7 +37,7 @@ pub(crate) async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<
         }
     };
     let (mut body, mut bytes) = (input.take(length), Vec::new());
-    if length > MOST_MESSAGE_BYTES {
+    if length > MAX_MESSAGE_BYTES {
         tokio::io::copy_buf(&mut body, &mut tokio::io::sink()).await?;
         return Ok(Some(Frame::TooLarge));
     }

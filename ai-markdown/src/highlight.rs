@@ -7,9 +7,9 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 use crate::{Token, TokenKind};
 
 /// Some grammars take far more than linear time on a minified line.
-const MOST_LINE_BYTES: usize = 1000;
+const MAX_LINE_BYTES: usize = 1000;
 /// The rest of a longer block stays plain.
-const MOST_LINES: usize = 3000;
+const MAX_LINES: usize = 3000;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
@@ -79,7 +79,7 @@ impl Highlighter {
     /// Where in `line` each kind starts.
     fn starts(&mut self, line: &str) -> Option<Vec<(usize, Option<TokenKind>)>> {
         self.lines += 1;
-        let is_wanted = self.lines <= MOST_LINES && line.len() <= MOST_LINE_BYTES;
+        let is_wanted = self.lines <= MAX_LINES && line.len() <= MAX_LINE_BYTES;
         let (parser, stack) = self.state.as_mut().filter(|_| is_wanted)?;
         let (mut starts, mut last) = (vec![(0, kind_of(stack))], 0);
         for (at, operation) in parser.parse_line(line, &SYNTAXES).ok()? {

@@ -7,7 +7,7 @@ use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser,
 use crate::{Align, Block, BlockKind, Container, Span, Token};
 
 /// Deeper quotes and lists are drawn at this depth.
-const MOST_DEPTH: usize = 16;
+const MAX_DEPTH: usize = 16;
 const SCHEMES: [&str; 3] = ["http://", "https://", "mailto:"];
 
 /// Code is one plain token here.
@@ -240,7 +240,7 @@ impl Reader<'_> {
     }
 
     fn add(&mut self, kind: BlockKind) {
-        let containers = self.containers.iter().copied().take(MOST_DEPTH).collect();
+        let containers = self.containers.iter().copied().take(MAX_DEPTH).collect();
         self.containers.iter_mut().for_each(Container::age);
         self.parsed.blocks.push(Block { kind, containers, continues: false });
         self.parsed.open_code = None;

@@ -5,7 +5,7 @@ use crate::parse::{Parsed, parse};
 use crate::{Block, BlockKind, Container};
 
 /// A block that grows past this is given out in parts.
-const MOST_PENDING_BYTES: usize = 16 << 10;
+const MAX_PENDING_BYTES: usize = 16 << 10;
 /// Past this, the source is parsed only each time that it has grown by a share of its size.
 const EAGER_BYTES: usize = 2 << 10;
 
@@ -90,7 +90,7 @@ impl Markdown {
 
     fn room(&self) -> usize {
         let base = self.code.as_ref().map_or(0, |code| code.body);
-        MOST_PENDING_BYTES.saturating_sub(self.pending.len() - base)
+        MAX_PENDING_BYTES.saturating_sub(self.pending.len() - base)
     }
 
     fn parse_up_to(&self, end: usize) -> Parsed {

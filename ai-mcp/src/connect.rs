@@ -17,7 +17,7 @@ use crate::handler::Handler;
 use crate::process::{Process, Reaper};
 use crate::{McpServer, Transport};
 
-const MOST_MESSAGE_BYTES: usize = 16 << 20;
+const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 pub(crate) type Session = RunningService<RoleClient, Handler>;
 
@@ -55,7 +55,7 @@ async fn attempt(
                 AsyncRwTransport::new_client(Metered(output, handler.flood.clone()), input);
             serve_client_with_lifecycle(
                 handler.clone(),
-                transport.with_max_line_length(MOST_MESSAGE_BYTES),
+                transport.with_max_line_length(MAX_MESSAGE_BYTES),
                 mode,
             )
             .await
@@ -73,8 +73,8 @@ async fn attempt(
             let options =
                 StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
             let options = options
-                .max_sse_event_size(MOST_MESSAGE_BYTES)
-                .max_json_response_size(MOST_MESSAGE_BYTES);
+                .max_sse_event_size(MAX_MESSAGE_BYTES)
+                .max_json_response_size(MAX_MESSAGE_BYTES);
             serve_client_with_lifecycle(
                 handler.clone(),
                 StreamableHttpClientTransport::with_client(client, options),

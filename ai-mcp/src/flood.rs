@@ -12,8 +12,8 @@ use tokio_util::sync::CancellationToken;
 use crate::lock;
 
 const WINDOW: Duration = Duration::from_secs(10);
-const MOST_MESSAGES: usize = 10_000;
-const MOST_BYTES: usize = 128 << 20;
+const MAX_MESSAGES: usize = 10_000;
+const MAX_BYTES: usize = 128 << 20;
 
 #[derive(Clone, Default)]
 pub(crate) struct Flood {
@@ -29,7 +29,7 @@ impl Flood {
         let (start, earlier_messages, earlier_bytes) = current.unwrap_or((Instant::now(), 0, 0));
         let (_, messages, bytes) =
             counts.insert((start, earlier_messages + messages, earlier_bytes + bytes));
-        if *messages > MOST_MESSAGES || *bytes > MOST_BYTES {
+        if *messages > MAX_MESSAGES || *bytes > MAX_BYTES {
             self.seen.cancel();
         }
     }

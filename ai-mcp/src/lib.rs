@@ -36,7 +36,7 @@ use futures::future::join_all;
 use server::Server;
 
 /// OpenAI takes 128 tools in a request, and Oriel has some of its own.
-const MOST_TOOLS: usize = 100;
+const MAX_TOOLS: usize = 100;
 
 /// Some servers. Dropping this ends their processes at once; [`close`](ToolSource::close) asks first.
 pub struct McpServers(Vec<Server>);
@@ -58,9 +58,9 @@ impl ToolSource for McpServers {
     async fn refresh(&self) -> Vec<String> {
         let mut notices = join_all(self.0.iter().map(Server::refresh)).await.concat();
         let count: usize = self.0.iter().map(|server| server.tools().len()).sum();
-        if count > MOST_TOOLS {
+        if count > MAX_TOOLS {
             notices.push(format!(
-                "the MCP servers have {count} tools, and only {MOST_TOOLS} are offered; switch a server off"
+                "the MCP servers have {count} tools, and only {MAX_TOOLS} are offered; switch a server off"
             ));
         }
         notices
@@ -74,7 +74,7 @@ impl ToolSource for McpServers {
         });
         let mut all: Vec<(usize, _, _)> = all.collect();
         all.sort_by_key(|(rank, server, _)| (*rank, *server));
-        all.truncate(MOST_TOOLS);
+        all.truncate(MAX_TOOLS);
         all.sort_by_key(|(rank, server, _)| (*server, *rank));
         all.into_iter().map(|(_, _, tool)| tool).collect()
     }

@@ -24,8 +24,8 @@ const START_TIME: Duration = Duration::from_secs(120);
 const LIST_TIME: Duration = Duration::from_secs(30);
 /// How long a step waits for a list that is known to have changed.
 const RELIST_WAIT: Duration = Duration::from_secs(2);
-const MOST_PAGES: usize = 100;
-const MOST_PROMPTS: usize = 200;
+const MAX_PAGES: usize = 100;
+const MAX_PROMPTS: usize = 200;
 /// One that has worked is started again at once, so many times. Otherwise it gets a rest first.
 const QUICK_RESTARTS: u32 = 2;
 const REST: Duration = Duration::from_secs(60);
@@ -268,7 +268,7 @@ async fn keep_listed(link: &Link, state: &watch::Sender<State>) -> String {
 /// As JSON, since the library would refuse a whole page for one bad entry.
 async fn list_tools(link: &Link) -> Result<Vec<Value>, ServiceError> {
     let (mut tools, mut cursor) = (Vec::new(), None);
-    for _ in 0..MOST_PAGES {
+    for _ in 0..MAX_PAGES {
         let request =
             ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
         let page = link.peer.send_request(ClientRequest::ListToolsRequest(request)).await?;
@@ -298,9 +298,9 @@ async fn list(link: &Link) -> Result<State, ServiceError> {
         }
     }
     if offers.is_some_and(|offers| offers.prompts.is_some()) {
-        match link.peer.list_all_prompts_with_max_pages(MOST_PAGES).await {
+        match link.peer.list_all_prompts_with_max_pages(MAX_PAGES).await {
             Ok(listed) => {
-                let prompts = listed.items.into_iter().take(MOST_PROMPTS);
+                let prompts = listed.items.into_iter().take(MAX_PROMPTS);
                 state.commands.extend(
                     prompts.map(|it| Arc::new(McpPrompt::new(link, it)) as Arc<dyn SlashCommand>),
                 );

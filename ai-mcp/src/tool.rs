@@ -16,8 +16,8 @@ use serde_json::{Map, Value, json};
 use crate::server::Link;
 use crate::{content, lock, names};
 
-const MOST_DESCRIPTION_BYTES: usize = 2000;
-const MOST_SCHEMA_BYTES: usize = 32 << 10;
+const MAX_DESCRIPTION_BYTES: usize = 2000;
+const MAX_SCHEMA_BYTES: usize = 32 << 10;
 /// However much progress it reports.
 const LONGEST_CALL: Duration = Duration::from_secs(3600);
 
@@ -43,11 +43,11 @@ impl McpTool {
             (names::tool(&link.config.name, &tool.name), tool.description.unwrap_or_default());
         let mut spec = ToolSpec::new(
             name,
-            text::clip(&description, MOST_DESCRIPTION_BYTES),
+            text::clip(&description, MAX_DESCRIPTION_BYTES),
             Value::Object((*tool.input_schema).clone()),
         );
         spec.parameters = as_one_object(spec.parameters);
-        if spec.parameters.to_string().len() > MOST_SCHEMA_BYTES {
+        if spec.parameters.to_string().len() > MAX_SCHEMA_BYTES {
             return Err(format!(
                 "the MCP tool {} is left out, since its schema is over 32 KiB",
                 spec.name

@@ -9,9 +9,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 const ID: &str = "terminal";
-const MOST_COMMANDS: usize = 5;
-const MOST_RECENT_LINES: usize = 50;
-const MOST_RECENT_BYTES: usize = 8000;
+const MAX_COMMANDS: usize = 5;
+const MAX_RECENT_LINES: usize = 50;
+const MAX_RECENT_BYTES: usize = 8000;
 
 /// Suggests shell commands for a request in plain words. It runs nothing.
 #[derive(Clone, Debug)]
@@ -130,7 +130,7 @@ impl TerminalAgent {
             .map(|command| command.trim())
         {
             if !command.is_empty()
-                && commands.len() < MOST_COMMANDS
+                && commands.len() < MAX_COMMANDS
                 && !commands.iter().any(|it| it == command)
             {
                 commands.push(command.to_owned());
@@ -151,8 +151,8 @@ fn need() -> ModelNeed {
 fn last_lines(output: &str) -> String {
     let output = output.trim_end();
     let output = text::without_escapes(
-        &output[output.ceil_char_boundary(output.len().saturating_sub(MOST_RECENT_BYTES))..],
+        &output[output.ceil_char_boundary(output.len().saturating_sub(MAX_RECENT_BYTES))..],
     );
     let lines: Vec<_> = output.lines().collect();
-    lines[lines.len().saturating_sub(MOST_RECENT_LINES)..].join("\n")
+    lines[lines.len().saturating_sub(MAX_RECENT_LINES)..].join("\n")
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// Linux takes no single argument longer than 128 KiB.
-const MOST_BYTES: usize = 120 << 10;
+const MAX_BYTES: usize = 120 << 10;
 
 pub(crate) struct RunCommand;
 
@@ -42,7 +42,7 @@ impl Tool for RunCommand {
         let line = input.command;
         if line.trim().is_empty() || line.contains('\0') {
             return Err(ToolError::new("the command is empty, or holds a NUL character"));
-        } else if line.len() > MOST_BYTES {
+        } else if line.len() > MAX_BYTES {
             return Err(ToolError::new(
                 "the command is over 120 KiB; write it to a file and run that",
             ));

@@ -3,7 +3,7 @@
 import { swatch } from "./breakdown.js";
 import { compact, h, tokens } from "./dom.js";
 
-const MOST_BARS = 100;
+const MAX_BARS = 100;
 const SERIES = ["Cached", "Uncached", "Output"];
 
 /**
@@ -13,7 +13,7 @@ const SERIES = ["Cached", "Uncached", "Output"];
 export function chart(exchanges, address) {
   const counted = exchanges
     .flatMap(({ id, usage }) => (usage ? { id, usage } : []))
-    .slice(0, MOST_BARS)
+    .slice(0, MAX_BARS)
     .reverse();
   if (counted.length === 0) return null;
   const top = Math.max(1, ...counted.map(({ usage }) => usage.input_tokens + usage.output_tokens));

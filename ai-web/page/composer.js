@@ -3,7 +3,7 @@
 import { attempt, button, draft, fill, h, keepDraft } from "./dom.js";
 import { Menu } from "./menu.js";
 
-const MOST_FILE_BYTES = 24 << 20;
+const MAX_FILE_BYTES = 24 << 20;
 
 export class Composer {
   #box = h("textarea", { rows: 1, ariaLabel: "Message" });
@@ -94,7 +94,7 @@ export class Composer {
   #attach(files) {
     return attempt(async () => {
       for (const file of Array.from(files ?? [])) {
-        if (file.size > MOST_FILE_BYTES) throw new Error(`${file.name} is over 24 MiB. Name it with @ instead.`);
+        if (file.size > MAX_FILE_BYTES) throw new Error(`${file.name} is over 24 MiB. Name it with @ instead.`);
         const upload = { name: file.name, base64: await base64(file) };
         this.#setFiles([...this.#files, upload]);
       }

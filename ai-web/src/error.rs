@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 /// The largest message, with its attachments in base64.
-const MOST_BODY_BYTES: usize = 48 << 20;
+const MAX_BODY_BYTES: usize = 48 << 20;
 
 pub(crate) type Answer<T = axum::Json<Value>> = Result<T, ApiError>;
 
@@ -138,10 +138,10 @@ impl<S: Sync, T: DeserializeOwned + Send + 'static> FromRequest<S> for Body<T> {
         };
         let stated = request.headers().get(header::CONTENT_LENGTH);
         let stated = stated.and_then(|it| it.to_str().ok()?.parse::<u64>().ok());
-        if stated.is_some_and(|size| size > MOST_BODY_BYTES as u64) {
+        if stated.is_some_and(|size| size > MAX_BODY_BYTES as u64) {
             return Err(too_large());
         }
-        let bytes = axum::body::to_bytes(request.into_body(), MOST_BODY_BYTES).await;
+        let bytes = axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES).await;
         let bytes = Some(bytes.map_err(|_| too_large())?).filter(|it| !it.is_empty());
         let parse = move || axum::Json::from_bytes(&bytes.unwrap_or(Bytes::from_static(b"{}")));
         let parsed = tokio::task::spawn_blocking(parse).await?;

@@ -13,7 +13,7 @@ use subtle::ConstantTimeEq;
 
 use crate::error::ApiError;
 
-const LEAST_TOKEN_BYTES: usize = 16;
+const MIN_TOKEN_BYTES: usize = 16;
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; \
     trusted-types 'none'; frame-ancestors";
@@ -41,7 +41,7 @@ impl Guard {
     ) -> Result<Self, Error> {
         let token = token.map_or_else(random_token, Ok)?;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
-        if token.len() < LEAST_TOKEN_BYTES || !token.chars().all(is_plain) {
+        if token.len() < MIN_TOKEN_BYTES || !token.chars().all(is_plain) {
             let problem = "the token has to be at least 16 letters, digits, `-` or `_`";
             return Err(Error::Invalid(problem.to_owned()));
         }

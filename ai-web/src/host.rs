@@ -13,8 +13,8 @@ use crate::lock;
 use crate::open::Open;
 
 /// So many sessions that nobody watches or runs stay in memory, with the user's choices for them.
-const MOST_IDLE: usize = 64;
-const LIST_PATIENCE: Duration = Duration::from_secs(2);
+const MAX_IDLE: usize = 64;
+const MODEL_LIST_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) type Shared = axum::extract::State<Arc<Host>>;
 
@@ -64,7 +64,7 @@ impl Host {
     }
 
     pub(crate) async fn models(&self) -> Result<Vec<String>, Error> {
-        let mut models = self.reloaded().await?.model_choices(LIST_PATIENCE).await;
+        let mut models = self.reloaded().await?.model_choices(MODEL_LIST_TIMEOUT).await;
         if let Some(first) = &self.model {
             models.retain(|model| model != first);
             models.insert(0, first.clone());
@@ -89,7 +89,7 @@ impl Host {
         }
         // Each stream and each turn holds its session.
         let is_idle = |open: &Arc<Open>| Arc::strong_count(open) == 1;
-        if sessions.iter().filter(|open| is_idle(open)).count() >= MOST_IDLE
+        if sessions.iter().filter(|open| is_idle(open)).count() >= MAX_IDLE
             && let Some(oldest) = sessions.iter().position(is_idle)
         {
             sessions.remove(oldest);

@@ -7,7 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use ai_core::{Digest, Entry, Workspace, async_trait};
 use ignore::WalkBuilder;
 
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 /// A listing that is over its limit still shows the tree down to this depth.
 const OVERVIEW_DEPTH: usize = 3;
 
@@ -173,7 +173,7 @@ fn real_path(path: &Path) -> io::Result<PathBuf> {
             return Err(error);
         };
         existing = match fs::read_link(&existing) {
-            Ok(_) if links == MOST_LINKS => {
+            Ok(_) if links == MAX_LINKS => {
                 return Err(io::Error::other("too many symbolic links"));
             }
             Ok(target) => {

@@ -61,7 +61,7 @@ const TOOLS: &[&str] = &[
 const ECONOMY_TOOLS: &[&str] =
     &["read_file", "list_files", "grep", "edit_file", "write_file", "run_command"];
 /// The most paths or lines that a small model's arguments are held to.
-const MOST_CHOICES: usize = 2000;
+const MAX_CHOICES: usize = 2000;
 const SMALL_MODEL_TOOLS: &[&str] = &["read_file", "list_files", "grep", "edit_file"];
 const SMALL_MODEL_FILE_TOOLS: &[&str] = &["read_file", "edit_file"];
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::read;
 
-const MOST_SHOWN: usize = 20;
+const MAX_SHOWN: usize = 20;
 
 /// The `lint` tool. By default it checks one file with the host's [`Diagnostics`](ai_core::Diagnostics).
 #[derive(Clone, Debug, Default)]
@@ -109,11 +109,11 @@ pub(crate) async fn introduced(cx: &Context, change: &FileChange) -> Option<Stri
 
 fn list(name: &str, found: &[Diagnostic]) -> String {
     let mut out = String::new();
-    for Diagnostic { position, severity, message, .. } in found.iter().take(MOST_SHOWN) {
+    for Diagnostic { position, severity, message, .. } in found.iter().take(MAX_SHOWN) {
         _ = writeln!(out, "{name}:{}:{}: {severity}: {message}", position.line, position.column);
     }
-    if found.len() > MOST_SHOWN {
-        _ = writeln!(out, "[{} more]", found.len() - MOST_SHOWN);
+    if found.len() > MAX_SHOWN {
+        _ = writeln!(out, "[{} more]", found.len() - MAX_SHOWN);
     }
     out
 }

@@ -8,8 +8,8 @@ use ai_core::{
 use crate::read;
 
 const INSTRUCTIONS_FILE: &str = "AGENTS.md";
-const MOST_INSTRUCTION_BYTES: usize = 32 << 10;
-const MOST_COMPLETIONS: usize = 100;
+const MAX_INSTRUCTION_BYTES: usize = 32 << 10;
+const MAX_COMPLETIONS: usize = 100;
 
 pub(crate) fn register(ai: AiBuilder) -> AiBuilder {
     use Simple::*;
@@ -41,7 +41,7 @@ impl Variable for File {
         }
         let bytes = read::existing(files, &path).await?.bytes;
         if let Some(image) = Image::from_bytes(&bytes) {
-            if bytes.len() > Image::MOST_BYTES {
+            if bytes.len() > Image::MAX_BYTES {
                 return Err(format!(
                     "{path} is over the limit of 15 MiB for a picture; scale it down"
                 )
@@ -71,7 +71,7 @@ impl Variable for File {
         });
         let mut ranked: Vec<_> = ranked.collect();
         ranked.sort_unstable();
-        ranked.into_iter().take(MOST_COMPLETIONS).map(|(_, name)| name.to_owned()).collect()
+        ranked.into_iter().take(MAX_COMPLETIONS).map(|(_, name)| name.to_owned()).collect()
     }
 }
 
@@ -122,7 +122,7 @@ async fn instructions(cx: &Context) -> Result<String, FileError> {
             async { files.read_text(&files.resolve(root.join(INSTRUCTIONS_FILE)).await?).await };
         match read.await {
             Ok(file) => {
-                let text = cx.fit(INSTRUCTIONS_FILE, file.text.trim(), MOST_INSTRUCTION_BYTES);
+                let text = cx.fit(INSTRUCTIONS_FILE, file.text.trim(), MAX_INSTRUCTION_BYTES);
                 all.push(text::with_lf(&text).into_owned());
             }
             Err(FileError::NotFound(_) | FileError::Excluded(_)) => {}

@@ -7,8 +7,8 @@ use tokio::sync::oneshot;
 
 use crate::{Failure, screen};
 
-const MOST_PIPED_BYTES: u64 = 16 << 20;
-const PATIENCE: Duration = Duration::from_secs(3);
+const MAX_PIPED_BYTES: u64 = 16 << 20;
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 /// All of standard input, unless that is a terminal.
 pub(crate) async fn piped() -> Result<Vec<u8>, Failure> {
@@ -18,9 +18,9 @@ pub(crate) async fn piped() -> Result<Vec<u8>, Failure> {
     let (sender, mut read) = oneshot::channel();
     tokio::task::spawn_blocking(move || {
         let mut bytes = Vec::new();
-        sender.send(io::stdin().take(MOST_PIPED_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes))
+        sender.send(io::stdin().take(MAX_PIPED_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes))
     });
-    let bytes = match tokio::time::timeout(PATIENCE, &mut read).await {
+    let bytes = match tokio::time::timeout(TIMEOUT, &mut read).await {
         Ok(bytes) => bytes,
         Err(_) => {
             screen::note("waiting for standard input to end; if there is none, add </dev/null");
@@ -28,7 +28,7 @@ pub(crate) async fn piped() -> Result<Vec<u8>, Failure> {
         }
     };
     match bytes? {
-        Ok(bytes) if bytes.len() as u64 > MOST_PIPED_BYTES => Err(Failure::Error(
+        Ok(bytes) if bytes.len() as u64 > MAX_PIPED_BYTES => Err(Failure::Error(
             "the piped input is over 16 MiB; save it as a file and name that".into(),
         )),
         Ok(bytes) => Ok(bytes),

@@ -10,10 +10,10 @@ pub(crate) enum Signal {
 }
 
 /// Signals that nobody has looked at. One more ends the process: it is stuck, perhaps on a full pipe.
-const MOST_UNHEEDED: usize = 2;
+const MAX_UNHEEDED: usize = 2;
 
 pub(crate) fn listen() -> std::io::Result<mpsc::Receiver<Signal>> {
-    let (sender, receiver) = mpsc::channel(MOST_UNHEEDED);
+    let (sender, receiver) = mpsc::channel(MAX_UNHEEDED);
     #[allow(clippy::exit, reason = "the user insists, and the journal is safe at any moment")]
     let deliver = move |signal| {
         if sender.try_send(signal).is_err() {

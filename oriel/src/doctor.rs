@@ -12,7 +12,7 @@ use crate::Oriel;
 use crate::error::blocking;
 use crate::models::presets::Preset;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 ai_core::named_enum! {
     /// How a check came out.
@@ -222,7 +222,7 @@ async fn check_provider(provider: Arc<dyn Provider>, wanted: Vec<String>) -> Vec
         }
         provider.list().await
     };
-    let listed = match tokio::time::timeout(PATIENCE, check).await {
+    let listed = match tokio::time::timeout(TIMEOUT, check).await {
         Ok(Ok(listed)) => listed,
         // Not every server has a list.
         Ok(Err(error))

@@ -8,14 +8,14 @@ use crate::customizing::{file, is_template};
 use crate::error::blocking;
 use crate::{Error, Oriel, PromptScope, settings};
 
-const MOST_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 
 impl Oriel {
     /// Makes `text` the prompt `id` from the next turn on. A file that overrides it already keeps its
     /// encoding and line endings. The text is saved whatever is wrong in it: see
     /// [`check_prompts`](Self::check_prompts).
     pub async fn save_prompt(&self, id: &str, text: &str) -> Result<(), Error> {
-        if text.len() > MOST_BYTES {
+        if text.len() > MAX_BYTES {
             return Err(Error::Invalid("a prompt can have at most 1 MiB; split it".to_owned()));
         }
         // An agent's own file also has its name and tools, so the prompt goes beside it.

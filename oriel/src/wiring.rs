@@ -11,7 +11,7 @@ use ai_terminal::{LocalTerminal, TerminalOptions};
 
 use crate::Settings;
 
-const LEAST_TOOL_OUTPUT_BYTES: usize = 256;
+const MIN_TOOL_OUTPUT_BYTES: usize = 256;
 /// Tools and agents that are there only with other settings.
 const OPTIONAL: &[&str] = &["web_search", "search_code", "index"];
 
@@ -156,7 +156,7 @@ impl Settings {
             (calls.total, calls.by_tool) = (agent.max_tool_calls, agent.max_calls.clone());
         }
         if let Some(bytes) = given.tool_output_bytes {
-            limits.tool_output_bytes = (bytes.get() as usize).max(LEAST_TOOL_OUTPUT_BYTES);
+            limits.tool_output_bytes = (bytes.get() as usize).max(MIN_TOOL_OUTPUT_BYTES);
         }
         limits
     }

@@ -17,7 +17,7 @@ use tokio::task::JoinHandle;
 
 pub(crate) const KEY: &str = "a-key-of-the-users";
 /// Only so that a test which would hang fails.
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A home and a workspace, which outlive a host.
 pub(crate) struct Place {
@@ -181,7 +181,7 @@ impl Editor {
 
     pub(crate) async fn until(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
-            let line = tokio::time::timeout(PATIENCE, self.output.next_line()).await;
+            let line = tokio::time::timeout(TIMEOUT, self.output.next_line()).await;
             let line =
                 line.unwrap_or_else(|_| panic!("no more after {:#?}", self.seen)).unwrap().unwrap();
             let message: Value = serde_json::from_str(&line).unwrap();

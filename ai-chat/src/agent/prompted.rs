@@ -6,7 +6,7 @@ use crate::{Brief, ChatError, Outcome, TurnContext, WorkMode};
 /// What a small model is shown of a file in two calls or three.
 const SHORT_FILE_BYTES: u64 = 10_000;
 /// How many words of a message are looked up as paths.
-const MOST_PATHS: usize = 16;
+const MAX_PATHS: usize = 16;
 
 /// An agent that is all declaration: its first prompt is the system prompt, its first model need is
 /// the model, and it offers the tools that it declares or its prompt names.
@@ -132,7 +132,7 @@ async fn names_short_file(turn: &TurnContext) -> bool {
     let words =
         turn.message().model_text().split(|c: char| c.is_whitespace() || "`'\"(),:;?!".contains(c));
     let words = words.map(|word| word.trim_end_matches('.'));
-    for word in words.filter(|word| word.contains(['.', '/'])).take(MOST_PATHS) {
+    for word in words.filter(|word| word.contains(['.', '/'])).take(MAX_PATHS) {
         let entry = async { files.entry(&files.resolve(word).await?).await }.await;
         if matches!(entry, Ok(Some(Entry::File { size, .. })) if size <= SHORT_FILE_BYTES) {
             return true;

@@ -13,7 +13,7 @@ pub(crate) use variables::is_variable;
 
 use crate::{EditorContext, Session, SessionEvent, TurnContext, lock};
 
-const MOST_BYTES: usize = 20_000;
+const MAX_BYTES: usize = 20_000;
 /// How many lines above and below the selection count as nearby.
 const NEARBY_LINES: usize = 20;
 
@@ -100,7 +100,7 @@ impl Focus {
                 format!("editor: {path}:{first}-{last}"),
                 format!(
                     "Selected in {path}, lines {first} to {last}:\n{}\n",
-                    cx.fit("the selection", selected, MOST_BYTES)
+                    cx.fit("the selection", selected, MAX_BYTES)
                 ),
             ),
         };

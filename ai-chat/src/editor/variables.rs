@@ -4,7 +4,7 @@ use ai_core::{AiBuilder, BoxError, Context, Variable, VariableValue, async_trait
 
 use super::Focus;
 
-const MOST_OPEN_FILES: usize = 100;
+const MAX_OPEN_FILES: usize = 100;
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -71,7 +71,7 @@ impl Variable for EditorVariable {
             Kind::Open => {
                 let mut names = Vec::new();
                 let open = cx.ai().editor().ok_or("no editor is connected")?.open_files().await?;
-                for path in open.iter().take(MOST_OPEN_FILES) {
+                for path in open.iter().take(MAX_OPEN_FILES) {
                     names.extend(cx.files()?.resolve(path).await.map(|path| path.to_string()));
                 }
                 names.join(", ")

@@ -21,7 +21,7 @@ use crate::{
     ChangeCause, ChatError, FileRecord, Session, SessionEvent, StoreError, StoredFile, TurnContext,
 };
 
-const MOST_DIFF_BYTES: usize = 64 << 10;
+const MAX_DIFF_BYTES: usize = 64 << 10;
 
 /// Applies a tool's changes. Those that the user has not been shown wait for review afterwards.
 pub(crate) async fn apply_in_turn(
@@ -86,7 +86,7 @@ async fn describe(session: &Session, changes: &ChangeSet) -> Result<Vec<FileReco
     for (change, diff) in changes.changes().iter().zip(off_runtime(move || owned.diffs()).await?) {
         let count = |sign| diff.lines().filter(|line| line.starts_with(sign)).count();
         let (added, removed, diff) =
-            (count('+'), count('-'), text::keep_ends(&diff, MOST_DIFF_BYTES).into_owned());
+            (count('+'), count('-'), text::keep_ends(&diff, MAX_DIFF_BYTES).into_owned());
         files.push(FileRecord { diff, added, removed, ..store(session, change).await? });
     }
     Ok(files)

@@ -6,7 +6,7 @@ use super::parse::FILE;
 use crate::ChatService;
 use crate::session::COMMANDS;
 
-const MOST_COMPLETIONS: usize = 100;
+const MAX_COMPLETIONS: usize = 100;
 
 /// Something that an input box can offer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -157,6 +157,6 @@ impl ChatService {
             text: format!("{sigil}{name}"),
             description,
         };
-        options.into_iter().take(MOST_COMPLETIONS).map(completion).collect()
+        options.into_iter().take(MAX_COMPLETIONS).map(completion).collect()
     }
 }

@@ -15,8 +15,8 @@ pub use parse::{Marker, MarkerKind};
 use crate::agent::Roster;
 use crate::{ChatError, ChatRequest, ChatService, SelectionReason, Session, UserMessage};
 
-const MOST_MESSAGE_BYTES: usize = 32 << 20;
-const MOST_MARKERS: usize = 256;
+const MAX_MESSAGE_BYTES: usize = 32 << 20;
+const MAX_MARKERS: usize = 256;
 
 /// What a request asks for besides its message.
 #[derive(Debug, Default)]
@@ -107,7 +107,7 @@ impl ChatService {
         let (Ok(files), Some(_)) = (self.ai().files(), self.ai().variable(parse::FILE)) else {
             return found;
         };
-        for path in paths.into_iter().filter(|path| !path.is_empty()).take(MOST_MARKERS + 1) {
+        for path in paths.into_iter().filter(|path| !path.is_empty()).take(MAX_MARKERS + 1) {
             let entry = async { files.entry(&files.resolve(&path).await?).await }.await;
             if matches!(entry, Ok(Some(_)) | Err(FileError::Excluded(_))) {
                 found.insert(path);
@@ -131,7 +131,7 @@ pub(crate) async fn compose(
     let source_notices =
         if may_name_one { service.ai().refresh_sources().await } else { Vec::new() };
     let markers = service.parse(&input).await;
-    if markers.len() > MOST_MARKERS {
+    if markers.len() > MAX_MARKERS {
         let problem = "the message has more than 256 markers; put pasted text in a code fence";
         return Err(ChatError::Invalid(problem.to_owned()));
     }
@@ -239,7 +239,7 @@ fn check_size(text_bytes: usize, attachments: &[ai_core::Attachment]) -> Result<
     let size = |it: &ai_core::Attachment| {
         it.text.len() + it.image.as_ref().map_or(0, |it| it.base64.len())
     };
-    if text_bytes + attachments.iter().map(size).sum::<usize>() <= MOST_MESSAGE_BYTES {
+    if text_bytes + attachments.iter().map(size).sum::<usize>() <= MAX_MESSAGE_BYTES {
         return Ok(());
     }
     let problem =

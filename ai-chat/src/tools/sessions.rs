@@ -6,8 +6,8 @@ use ai_core::{Attachment, BoxError, Context, Variable, VariableValue, async_trai
 
 use crate::ResponsePart;
 
-const MOST_BYTES: usize = 24 << 10;
-const MOST_COMPLETIONS: usize = 50;
+const MAX_BYTES: usize = 24 << 10;
+const MAX_COMPLETIONS: usize = 50;
 
 pub(super) struct EarlierSession;
 
@@ -44,14 +44,14 @@ impl Variable for EarlierSession {
             out.push('\n');
         }
         let name = format!("session {}", session.id());
-        let said = cx.fit(&name, &out, MOST_BYTES.min(cx.output_limit()));
+        let said = cx.fit(&name, &out, MAX_BYTES.min(cx.output_limit()));
         Ok(Attachment::text(name, said).into())
     }
 
     async fn complete(&self, prefix: &str, cx: &Context) -> Vec<String> {
         let Ok(service) = super::service(cx) else { return Vec::new() };
         let mut filter = service.this_workspace();
-        filter.limit = Some(MOST_COMPLETIONS);
+        filter.limit = Some(MAX_COMPLETIONS);
         let listed = service.list_sessions(&filter).await.unwrap_or_default().into_iter();
         listed.map(|it| it.header.id.to_string()).filter(|id| id.starts_with(prefix)).collect()
     }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use crate::TurnContext;
 
 const READ_SKILL: &str = "read_skill";
-const MOST_FILE_BYTES: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub(super) fn register(ai: AiBuilder) -> AiBuilder {
     ai.tool(ReadSkill).variable(Skills).variable(OneSkill)
@@ -86,7 +86,7 @@ async fn read_beside(folder: PathBuf, name: String, cx: &Context) -> Result<Stri
         if !real.starts_with(folder.canonicalize()?) || Files::is_secret(&real) || !real.is_file() {
             return Err(ToolError::new(format!("{name} is no file of this skill")));
         }
-        std::fs::File::open(real)?.take(MOST_FILE_BYTES).read_to_end(&mut bytes)?;
+        std::fs::File::open(real)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
         text::decode(&bytes)
             .map(|file| file.text)
             .ok_or_else(|| ToolError::new(format!("{name} is not text")))

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::{PlanStep, SessionEvent, StepStatus, TurnContext};
 
-const MOST_STEPS: usize = 100;
+const MAX_STEPS: usize = 100;
 
 pub(super) struct UpdatePlan;
 
@@ -30,7 +30,7 @@ impl Tool for UpdatePlan {
     }
 
     async fn prepare(&self, Input { steps }: Input, cx: &Context) -> Result<Action, ToolError> {
-        if steps.len() > MOST_STEPS {
+        if steps.len() > MAX_STEPS {
             return Err(ToolError::new("a plan has at most 100 steps; group them"));
         }
         let turn = super::turn(cx)?;

@@ -16,7 +16,7 @@ use crate::{ChatError, SessionEvent, ToolStatus, edits};
 
 const PARALLEL_READS: usize = 8;
 /// How much of a call's live output is shown and kept.
-const MOST_LIVE_BYTES: usize = 1 << 20;
+const MAX_LIVE_OUTPUT_BYTES: usize = 1 << 20;
 
 pub(super) struct Finished {
     pub(super) text: String,
@@ -73,7 +73,7 @@ impl TurnContext {
         let (turn, call, shown) = (self.clone(), call.to_owned(), AtomicUsize::new(0));
         Arc::new(move |piece| {
             let before = shown.fetch_add(piece.len(), Ordering::Relaxed);
-            let text = match MOST_LIVE_BYTES.checked_sub(before) {
+            let text = match MAX_LIVE_OUTPUT_BYTES.checked_sub(before) {
                 Some(room) if room >= piece.len() => piece.to_owned(),
                 Some(_) => "\n[… further output is not shown as it comes …]\n".to_owned(),
                 None => return,

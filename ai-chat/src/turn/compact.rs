@@ -14,10 +14,10 @@ use crate::{ChatError, Limits, Session, SessionEvent, UserMessage, lock};
 /// What is left of an old tool result.
 const STUB_BYTES: usize = 200;
 /// A longer history loses its middle before it is summarised.
-const MOST_SUMMARY_REQUESTS: usize = 6;
+const MAX_SUMMARY_REQUESTS: usize = 6;
 /// The size of one such request when the window is unknown.
 const DEFAULT_CHUNK_BYTES: usize = 200_000;
-const LEAST_CHUNK_BYTES: usize = 500;
+const MIN_CHUNK_BYTES: usize = 500;
 
 #[derive(Clone, Debug)]
 pub(super) struct Window {
@@ -132,10 +132,9 @@ impl TurnContext {
             return Ok(false);
         }
 
-        let transcript = text::keep_ends(&transcript, chunk * MOST_SUMMARY_REQUESTS);
+        let transcript = text::keep_ends(&transcript, chunk * MAX_SUMMARY_REQUESTS);
         let (mut rest, mut summary, mut requests) = (&*transcript, String::new(), 0);
-        while !rest.is_empty() && chunk >= LEAST_CHUNK_BYTES && requests < 4 * MOST_SUMMARY_REQUESTS
-        {
+        while !rest.is_empty() && chunk >= MIN_CHUNK_BYTES && requests < 4 * MAX_SUMMARY_REQUESTS {
             requests += 1;
             let (piece, later) = rest.split_at(rest.floor_char_boundary(chunk));
             let words = (summary_bytes / 8).to_string();

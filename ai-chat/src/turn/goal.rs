@@ -7,7 +7,7 @@ use crate::tools::SEND_REPORT;
 use crate::{ChatError, Mode, Outcome, SessionEvent, ToolStatus, WorkMode, lock};
 
 /// Reminders in a row that the model may answer without calling anything.
-const MOST_IDLE_REMINDERS: u32 = 3;
+const MAX_IDLE_REMINDERS: u32 = 3;
 
 #[derive(Debug, Default)]
 pub(super) struct Pursuit {
@@ -38,7 +38,7 @@ impl TurnContext {
             && lock(&self.turn.facts).unverified;
         let prompt = if offers(SEND_REPORT) {
             pursuit.idle_reminders += 1;
-            if pursuit.idle_reminders > MOST_IDLE_REMINDERS {
+            if pursuit.idle_reminders > MAX_IDLE_REMINDERS {
                 return Ok(Some(Outcome::Repeating));
             }
             "goal-continue"

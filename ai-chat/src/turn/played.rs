@@ -13,13 +13,13 @@ pub(crate) const BETWEEN_TURNS: &str = "option:compact";
 pub(crate) const CHECK: &str = "option:check";
 /// Variables that tell of the machine or the moment. A replay elsewhere or later keeps their values.
 const AMBIENT: &[&str] = &["platform", "today", "workspaceFolder"];
-const MOST_VALUE_BYTES: usize = 4000;
+const MAX_VALUE_BYTES: usize = 4000;
 
 impl TurnContext {
     pub(super) fn note_prompt(&self, prompt: &ResolvedPrompt) {
         self.rehearsal().iter().for_each(|rehearsal| rehearsal.note(prompt));
         let is_ambient = |name: &str| AMBIENT.contains(&name) || crate::editor::is_variable(name);
-        for span in prompt.spans.iter().filter(|span| span.range.len() <= MOST_VALUE_BYTES) {
+        for span in prompt.spans.iter().filter(|span| span.range.len() <= MAX_VALUE_BYTES) {
             if let Origin::Variable(marker) = &span.origin
                 && marker.split(':').next().is_some_and(is_ambient)
             {

@@ -156,9 +156,9 @@ impl Reply {
     /// The answer as JSON. Prose or a code fence around it is passed over, because some servers
     /// ignore the schema.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, ModelError> {
-        const MOST_STARTS: usize = 32;
+        const MAX_STARTS: usize = 32;
         let text = &self.message.text;
-        let starts = text.match_indices(['{', '[']).map(|(at, _)| at).take(MOST_STARTS);
+        let starts = text.match_indices(['{', '[']).map(|(at, _)| at).take(MAX_STARTS);
         std::iter::once(0)
             .chain(starts)
             .find_map(|at| serde_json::Deserializer::from_str(&text[at..]).into_iter().next()?.ok())

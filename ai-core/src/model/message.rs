@@ -77,7 +77,7 @@ pub struct Image {
 
 impl Image {
     /// The largest file that is attached as a picture.
-    pub const MOST_BYTES: usize = 15 << 20;
+    pub const MAX_BYTES: usize = 15 << 20;
     /// An image from a file's bytes, or `None` unless they are PNG, JPEG, GIF or WebP.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let media_type = match bytes {

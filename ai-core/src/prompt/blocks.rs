@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::scan::{Kind, Piece};
 
-const MOST_NESTING: usize = 32;
+const MAX_NESTING: usize = 32;
 const HELPERS: &[&str] = &["eq", "ne", "and", "or", "not"];
 
 /// A line, and what is wrong on it.
@@ -61,9 +61,9 @@ impl<'a> Blocks<'a> {
                 }
                 _ => _ = write!(blocks.skeleton, "{index},"),
             }
-            if open.last().is_some_and(|block| block.3 > MOST_NESTING) {
+            if open.last().is_some_and(|block| block.3 > MAX_NESTING) {
                 return Err(problem(format!(
-                    "blocks nest more than {MOST_NESTING} deep; flatten them"
+                    "blocks nest more than {MAX_NESTING} deep; flatten them"
                 )));
             }
         }
@@ -99,7 +99,7 @@ impl<'a> Blocks<'a> {
                 '(' => {
                     let helper = &rest[1..=word_end(&rest[1..])];
                     depth += 1;
-                    if !HELPERS.contains(&helper) || depth > MOST_NESTING {
+                    if !HELPERS.contains(&helper) || depth > MAX_NESTING {
                         return Err(invalid());
                     }
                     _ = write!(self.skeleton, " ({helper}");

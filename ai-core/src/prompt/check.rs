@@ -149,7 +149,7 @@ impl Prompts {
         if path[0] == id {
             return true;
         }
-        if path.len() > super::render::MOST_DEPTH || !visited.insert(id.to_owned()) {
+        if path.len() > super::render::MAX_DEPTH || !visited.insert(id.to_owned()) {
             return false;
         }
         path.push(id.to_owned());

@@ -8,9 +8,9 @@ use super::template::Template;
 use super::{Origin, PromptError, Prompts, ResolvedPrompt, Span, theia};
 use crate::{Context, VariableValue};
 
-pub(super) const MOST_DEPTH: usize = 16;
-const MOST_INCLUDES: usize = 1000;
-const MOST_BYTES: usize = 8 << 20;
+pub(super) const MAX_DEPTH: usize = 16;
+const MAX_INCLUDES: usize = 1000;
+const MAX_BYTES: usize = 8 << 20;
 
 /// Why a name has no value.
 type Missing = String;
@@ -87,7 +87,7 @@ impl<'a> Renderer<'a> {
                 Kind::Tool(name) => self.tool(name, &template, piece).await,
                 _ => self.push(&fill(piece.written), Origin::Template, &template, piece),
             }
-            if self.out.text.len() > MOST_BYTES || self.includes > MOST_INCLUDES {
+            if self.out.text.len() > MAX_BYTES || self.includes > MAX_INCLUDES {
                 let problem = "the prompt grows past 8 MiB or 1,000 includes; include less";
                 return Err(broken(&template, (piece.line, problem.to_owned())));
             }
@@ -137,8 +137,8 @@ impl<'a> Renderer<'a> {
                     theia::unknown("prompt", id, self.prompts.ids())
                 } else if self.stack.iter().any(|outer| outer == id) {
                     format!("the prompts include each other: {} > {id}", self.stack.join(" > "))
-                } else if self.stack.len() >= MOST_DEPTH {
-                    format!("prompts are included more than {MOST_DEPTH} deep")
+                } else if self.stack.len() >= MAX_DEPTH {
+                    format!("prompts are included more than {MAX_DEPTH} deep")
                 } else {
                     return Box::pin(self.include(id, Arguments::parse(id, arguments).as_ref()))
                         .await;

@@ -1,7 +1,7 @@
 //! Splits a template into pieces. Whatever is not clearly a marker is text, so that code with
 //! braces can stand in a prompt as it is.
 
-const MOST_MARKER_BYTES: usize = 1024;
+const MAX_MARKER_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind<'a> {
@@ -80,7 +80,7 @@ fn braces(text: &str) -> Option<(Kind<'_>, usize)> {
 
 /// The text up to the closing brace, if that comes soon and on this line.
 fn inside(text: &str) -> Option<&str> {
-    let end = text.bytes().take(MOST_MARKER_BYTES).position(|byte| b"{}\n".contains(&byte))?;
+    let end = text.bytes().take(MAX_MARKER_BYTES).position(|byte| b"{}\n".contains(&byte))?;
     text[end..].starts_with('}').then(|| &text[..end])
 }
 

@@ -9,7 +9,7 @@ use super::template::{Template, problem, read_text, split_front_matter, yaml};
 use super::{PromptError, PromptSource};
 use crate::text;
 
-const MOST_DESCRIPTION_BYTES: usize = 1024;
+const MAX_DESCRIPTION_BYTES: usize = 1024;
 
 /// A skill from a `SKILL.md`. It is also the slash command of its name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -58,7 +58,7 @@ impl Found {
         if description.is_empty() {
             return Err(ignored("it has to start with a `description` between `---` lines"));
         }
-        let description = text::clip(&description, MOST_DESCRIPTION_BYTES).into_owned();
+        let description = text::clip(&description, MAX_DESCRIPTION_BYTES).into_owned();
         let (mut template, prompt) =
             (Template::of_body(source, &text, body), format!("skill-{name}"));
         (template.is_literal, template.metadata.is_command) = (true, true);

@@ -10,7 +10,7 @@ use super::PromptError;
 use super::scan::{Kind, Piece, scan};
 use crate::text;
 
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_BYTES: u64 = 1 << 20;
 
 /// Where a template came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -116,7 +116,7 @@ pub(super) fn read_text(path: &Path) -> Result<String, PromptError> {
     let source = PromptSource::File(path.to_owned());
     let unreadable = |error| problem(&source, 1, format!("cannot read it: {error}"));
     let metadata = std::fs::metadata(path).map_err(unreadable)?;
-    if !metadata.is_file() || metadata.len() > MOST_BYTES {
+    if !metadata.is_file() || metadata.len() > MAX_BYTES {
         return Err(problem(&source, 1, "it has to be a regular file of at most 1 MiB"));
     }
     // Or a cloned project could have any file of the user's sent to a model.

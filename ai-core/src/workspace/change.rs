@@ -158,7 +158,7 @@ impl ChangeSet {
         before: Option<FileState>,
         after: Option<FileState>,
     ) -> Result<(), FileError> {
-        if bytes(&after).is_some_and(|bytes| bytes.len() as u64 > Files::MOST_BYTES) {
+        if bytes(&after).is_some_and(|bytes| bytes.len() as u64 > Files::MAX_BYTES) {
             return Err(FileError::TooLarge(path.to_string()));
         }
         let own_folder = if before.is_none() { files.first_new_folder(&path).await } else { None };

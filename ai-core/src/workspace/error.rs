@@ -22,7 +22,7 @@ pub enum FileError {
     /// The file is not text.
     #[error("{0} is a binary file, not text")]
     Binary(String),
-    /// The file is over [`Files::MOST_BYTES`](crate::Files::MOST_BYTES).
+    /// The file is over [`Files::MAX_BYTES`](crate::Files::MAX_BYTES).
     #[error("{0} is over the limit of 32 MiB for one file; use a command to work on a part of it")]
     TooLarge(String),
     /// The file is no longer as it was when a change to it was worked out.

@@ -10,7 +10,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::{Entry, FileError, Workspace};
 
 const IGNORE_FILE: &str = ".orielignore";
-const MOST_IGNORE_BYTES: u64 = 1 << 20;
+const MAX_IGNORE_BYTES: u64 = 1 << 20;
 
 const SECRET_NAMES: &[&str] = &[
     ".env",
@@ -123,7 +123,7 @@ impl<'a> Exclusions<'a> {
         let name = path.to_string_lossy();
         let invalid = |why: String| FileError::io("use", &name)(io::Error::other(why));
         match self.workspace.entry(&path).await {
-            Ok(Some(Entry::File { size, .. })) if size > MOST_IGNORE_BYTES => {
+            Ok(Some(Entry::File { size, .. })) if size > MAX_IGNORE_BYTES => {
                 return Err(invalid("it is over 1 MiB; shorten it".to_owned()));
             }
             Ok(Some(Entry::File { .. })) => {}

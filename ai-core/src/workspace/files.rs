@@ -6,7 +6,7 @@ use super::exclusion::{Exclusions, Policy};
 use super::{Entry, FileError, FileState, Workspace};
 use crate::text::{self, TextFile};
 
-const MOST_PATH_BYTES: usize = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 
 /// A [`Workspace`] as tools see it: confined to its roots, and without its excluded files.
 ///
@@ -50,15 +50,15 @@ impl fmt::Display for WorkspacePath {
 pub struct Listing {
     /// Sorted by name.
     pub files: Vec<WorkspacePath>,
-    /// False if there are more than [`Files::MOST_FILES`], so that some are missing.
+    /// False if there are more than [`Files::MAX_FILES`], so that some are missing.
     pub complete: bool,
 }
 
 impl Files {
     /// The largest file that is read or changed.
-    pub const MOST_BYTES: u64 = 32 << 20;
+    pub const MAX_BYTES: u64 = 32 << 20;
     /// The most files that one listing holds.
-    pub const MOST_FILES: usize = 100_000;
+    pub const MAX_FILES: usize = 100_000;
 
     pub(crate) fn new(workspace: Arc<dyn Workspace>, policy: Policy) -> Self {
         Self { workspace, policy: policy.into() }
@@ -97,7 +97,7 @@ impl Files {
     pub async fn resolve(&self, given: impl AsRef<Path>) -> Result<WorkspacePath, FileError> {
         let given = given.as_ref();
         let shown = || text::clip(&given.to_string_lossy(), 256).into_owned();
-        if given.as_os_str().len() > MOST_PATH_BYTES {
+        if given.as_os_str().len() > MAX_PATH_BYTES {
             return Err(FileError::NotFound(shown()));
         }
         let written = normalize(&self.root()?.join(given));
@@ -144,7 +144,7 @@ impl Files {
     pub async fn state(&self, path: &WorkspacePath) -> Result<Option<FileState>, FileError> {
         match self.entry(path).await? {
             None => Ok(None),
-            Some(Entry::File { size, .. }) if size > Self::MOST_BYTES => {
+            Some(Entry::File { size, .. }) if size > Self::MAX_BYTES => {
                 Err(FileError::TooLarge(path.name.clone()))
             }
             Some(Entry::File { mode, .. }) => {
@@ -188,12 +188,12 @@ impl Files {
 
     /// The files at any depth below `folder` that are neither ignored nor excluded.
     pub async fn list(&self, folder: &WorkspacePath) -> Result<Listing, FileError> {
-        let found = self.workspace.list(&folder.path, Self::MOST_FILES).await;
+        let found = self.workspace.list(&folder.path, Self::MAX_FILES).await;
         let found = found.map_err(FileError::io("list", &folder.name))?;
-        let complete = found.len() <= Self::MOST_FILES;
+        let complete = found.len() <= Self::MAX_FILES;
         let (mut exclusions, mut files) = (self.exclusions(), Vec::new());
         exclusions.skip_folders_without_rules(found.iter().filter_map(|path| path.parent())).await;
-        for path in found.into_iter().take(Self::MOST_FILES) {
+        for path in found.into_iter().take(Self::MAX_FILES) {
             tokio::task::coop::consume_budget().await;
             if let Some(root) = self.root_of(&path)
                 && !exclusions.cover(root, &path, false).await?

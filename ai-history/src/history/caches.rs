@@ -15,7 +15,7 @@ use crate::disk::{self, failed};
 /// Their names hold the version of their formats.
 pub(super) const CATALOGUE: &str = "catalogue-1";
 pub(super) const INDEX: &str = "index-1";
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(5);
 
 /// Does `work` as the only user of the cache `name`. One that fails is built again, once.
@@ -26,7 +26,7 @@ pub(super) fn with<T>(
 ) -> Option<T> {
     let folder = options.cache.as_ref().filter(|_| options.folder.is_dir())?.join(name);
     let lock = lock_file(&folder).ok()?;
-    let attempts = PATIENCE.as_millis() / PAUSE.as_millis();
+    let attempts = TIMEOUT.as_millis() / PAUSE.as_millis();
     (0..attempts).find(|_| lock.try_lock().inspect_err(|_| std::thread::sleep(PAUSE)).is_ok())?;
     let attempt = || {
         disk::create_folder(&folder).ok()?;

@@ -11,7 +11,7 @@ use ai_chat::StoreError;
 use super::HistoryOptions;
 use crate::disk::{self, failed};
 
-const MOST_BYTES: u64 = 16 << 20;
+const MAX_BYTES: u64 = 16 << 20;
 
 fn path(options: &HistoryOptions) -> PathBuf {
     options.folder.join(".changes")
@@ -33,7 +33,7 @@ pub(super) fn note(options: &HistoryOptions, name: &str) -> Result<(), StoreErro
 }
 
 pub(super) fn start_afresh(options: &HistoryOptions, only_if_long: bool) -> Result<(), StoreError> {
-    let is_short = || std::fs::metadata(path(options)).is_ok_and(|log| log.len() < MOST_BYTES);
+    let is_short = || std::fs::metadata(path(options)).is_ok_and(|log| log.len() < MAX_BYTES);
     if only_if_long && is_short() { Ok(()) } else { disk::remove(&path(options)) }
 }
 

@@ -17,7 +17,7 @@ use super::{HistoryFilter, HistoryOptions, SearchHit, caches, changes, scan};
 
 const WRITER_BYTES: usize = 32 << 20;
 /// A longer word is indexed by its start.
-const MOST_WORD_BYTES: usize = 40;
+const MAX_WORD_BYTES: usize = 40;
 
 struct Fields {
     /// Words, and the agent and the model after a sign that no word has.
@@ -132,7 +132,7 @@ fn catch_up(index: &Index, fields: &Fields, options: &HistoryOptions) -> Result<
 }
 
 fn term(word: &str) -> &str {
-    &word[..word.floor_char_boundary(MOST_WORD_BYTES)]
+    &word[..word.floor_char_boundary(MAX_WORD_BYTES)]
 }
 
 fn label(sign: char, name: &str) -> String {

@@ -10,7 +10,7 @@ use super::format::Answer;
 use super::writer::Writer;
 
 /// Past this the disk must be stuck, and records are dropped rather than fill the memory.
-const MOST_WAITING: usize = 4096;
+const MAX_WAITING: usize = 4096;
 
 /// The file and number of an exchange, once its request has been written.
 pub(super) type Ticket = Arc<OnceLock<(String, u32)>>;
@@ -47,7 +47,7 @@ impl Queue {
 
     pub(super) fn push(self: &Arc<Self>, job: Job) {
         let mut state = lock(&self.state);
-        if state.waiting.len() >= MOST_WAITING {
+        if state.waiting.len() >= MAX_WAITING {
             return state.fail("the disk does not keep up");
         }
         state.waiting.push(job);

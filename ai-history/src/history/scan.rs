@@ -8,7 +8,7 @@ use super::format::{self, EXTENSION};
 use super::{Exchange, ExchangeSummary, HistoryFilter, HistoryOptions, SearchHit};
 use crate::disk;
 
-const MOST_WORDS: usize = 32;
+const MAX_WORDS: usize = 32;
 const SNIPPET_BYTES: usize = 120;
 
 pub(super) fn is_name(name: &str) -> bool {
@@ -94,7 +94,7 @@ pub(super) fn split(text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(super) fn words(query: &str) -> Vec<String> {
-    split(query).take(MOST_WORDS).map(str::to_lowercase).collect()
+    split(query).take(MAX_WORDS).map(str::to_lowercase).collect()
 }
 
 /// `None` unless `text` has all the words.

@@ -12,7 +12,7 @@ use super::Recording;
 use crate::ExchangeSummary;
 
 /// Providers cache nothing shorter.
-const LEAST_CACHED_TOKENS: u64 = 1024;
+const MIN_CACHED_TOKENS: u64 = 1024;
 
 /// A request that did not go on from the one before it in its conversation, or was not served as if it did.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -88,7 +88,7 @@ impl Recording {
             Some(_) => cause().to_owned(),
             None => {
                 let (known, cached) = (before.usage?.input_tokens, now.usage?.cached_tokens?);
-                if known < LEAST_CACHED_TOKENS || cached >= known / 2 {
+                if known < MIN_CACHED_TOKENS || cached >= known / 2 {
                     return None;
                 }
                 let seconds = now.time.saturating_sub(before.time) / 1000;

@@ -5,7 +5,7 @@ use ai_core::text::{self, fenced};
 
 use super::Recording;
 
-const MOST_OUTPUT_BYTES: usize = 4000;
+const MAX_OUTPUT_BYTES: usize = 4000;
 
 impl Recording {
     /// What the model read and changed, and then the turns that have not been taken back.
@@ -60,7 +60,7 @@ fn message(message: &UserMessage, blocks: &mut Vec<String>) {
 
 fn parts(all: &[ResponsePart], blocks: &mut Vec<String>) {
     let output =
-        |text: &str| fenced(&text::keep_ends(&text::without_escapes(text), MOST_OUTPUT_BYTES));
+        |text: &str| fenced(&text::keep_ends(&text::without_escapes(text), MAX_OUTPUT_BYTES));
     let tagged = |language: &str, text: &str| {
         fenced(text).replacen('\n', &format!("{}\n", language.replace('`', "")), 1)
     };

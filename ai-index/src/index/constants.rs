@@ -8,11 +8,11 @@ use super::Hit;
 use crate::rank::Query;
 use crate::words;
 
-const MOST_CONSTANTS: usize = 4;
+const MAX_CONSTANTS: usize = 4;
 const LONGEST_LINE: usize = 140;
-const MOST_COMMENT_LINES: usize = 3;
+const MAX_COMMENT_LINES: usize = 3;
 /// A word of the query in the name counts 1, and one is not enough.
-const LEAST_FIT: f32 = 1.5;
+const MIN_FIT: f32 = 1.5;
 /// What people ask with, and what programs call that kind of value.
 const KINDS: [(&str, &str); 3] = [
     ("long wait seconds old", "timeout time ttl lifetime duration interval delay age secs ms"),
@@ -33,12 +33,12 @@ pub(crate) fn for_hits(hits: &[Hit], shown: &[Hit]) -> Vec<Hit> {
         let file_name = hit.path.name().rsplit('/').next().unwrap_or_default();
         for (at, line) in lines.iter().enumerate().take(start_of_tests(&lines)) {
             let Some(name) = setting(line) else { continue };
-            let above = lines[..at].iter().rev().take(MOST_COMMENT_LINES);
+            let above = lines[..at].iter().rev().take(MAX_COMMENT_LINES);
             let start =
                 at - above.take_while(|it| is_comment(it) && it.len() <= LONGEST_LINE).count();
             let text = lines[start..=at].join("\n");
             let fit = judge.fit(name, line, [&text, file_name]) - 0.15 * rank as f32;
-            if fit >= LEAST_FIT && !shown.iter().any(|it| it.text.contains(line.trim())) {
+            if fit >= MIN_FIT && !shown.iter().any(|it| it.text.contains(line.trim())) {
                 let (start_line, end_line, symbol) = (start + 1, at + 1, Some(name.to_owned()));
                 found.push((fit, Hit { start_line, end_line, symbol, text, ..hit.clone() }));
             }
@@ -47,7 +47,7 @@ pub(crate) fn for_hits(hits: &[Hit], shown: &[Hit]) -> Vec<Hit> {
     found.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut lines = HashSet::new();
     found.retain(|(_, hit)| lines.insert(hit.text.lines().last().map(|it| it.trim().to_owned())));
-    found.into_iter().take(MOST_CONSTANTS).map(|(_, hit)| hit).collect()
+    found.into_iter().take(MAX_CONSTANTS).map(|(_, hit)| hit).collect()
 }
 
 struct Judge<'a> {

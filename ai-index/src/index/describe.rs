@@ -6,15 +6,15 @@ use ai_core::{AgentSpec, Caller, Context, LanguageModel, ModelNeed, ModelRequest
 use futures::StreamExt;
 
 use super::enrich::{self, Piece};
-use super::refresh::{Patience, View};
+use super::refresh::{LockWait, View};
 use super::write::Meter;
 use super::{CodeIndex, IndexError, blocking};
 use crate::store::Notes;
 
 const ID: &str = "index";
 const REQUESTS_AT_ONCE: usize = 4;
-const MOST_CHUNK_BYTES: usize = 4000;
-const MOST_DESCRIPTION_BYTES: usize = 400;
+const MAX_CHUNK_BYTES: usize = 4000;
+const MAX_DESCRIPTION_BYTES: usize = 400;
 
 pub(super) fn spec() -> AgentSpec {
     let spec = AgentSpec::new(ID, "Describes pieces of code, for search.");
@@ -41,7 +41,7 @@ impl CodeIndex {
         if !self.0.options.describe {
             return Ok(0);
         }
-        let _lock = self.lock(cx, Patience::Wait).await?;
+        let _lock = self.lock(cx, LockWait::UntilFree).await?;
         let Some(notes) = self.descriptions(cx).await? else { return Ok(0) };
         let described = describe_missing(view, &notes, cx).await;
 
@@ -92,12 +92,12 @@ async fn describe(
     base: &ModelRequest,
     piece: Piece,
 ) -> Result<(u64, Vec<u8>), IndexError> {
-    let code = format!("{}\n\n{}", piece.file, text::keep_ends(&piece.text, MOST_CHUNK_BYTES));
+    let code = format!("{}\n\n{}", piece.file, text::keep_ends(&piece.text, MAX_CHUNK_BYTES));
     let mut request = ModelRequest::new(&base.system, code);
     request.caller = base.caller.clone();
     // A small model runs on, and a large one may need its tokens to reason first.
     request.max_output_tokens = model.info().small.then_some(60);
     let reply = Reply::collect(model.stream(Arc::new(request))).await?;
     let description = reply.unless_refused().map(|reply| reply.message.text).unwrap_or_default();
-    Ok((piece.key, text::clip(description.trim(), MOST_DESCRIPTION_BYTES).as_bytes().to_vec()))
+    Ok((piece.key, text::clip(description.trim(), MAX_DESCRIPTION_BYTES).as_bytes().to_vec()))
 }

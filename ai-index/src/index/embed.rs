@@ -7,7 +7,7 @@ use ai_core::{Context, text};
 use futures::StreamExt;
 
 use super::enrich::{self, Piece};
-use super::refresh::{Patience, View};
+use super::refresh::{LockWait, View};
 use super::write::Meter;
 use super::{CodeIndex, IndexError, blocking};
 use crate::rank::{self, Query, Ranked};
@@ -16,7 +16,7 @@ use crate::store::{self, Notes, Reader};
 const TEXTS_A_REQUEST: usize = 16;
 const REQUESTS_AT_ONCE: usize = 2;
 /// About 256 tokens, which is all that the smallest models read.
-const MOST_TEXT_BYTES: usize = 900;
+const MAX_TEXT_BYTES: usize = 900;
 
 /// A query's vector, and those of the chunks.
 pub(super) struct Meaning {
@@ -39,13 +39,13 @@ impl CodeIndex {
         &self,
         cx: &Context,
         view: &View,
-        patience: Patience,
+        wait: LockWait,
     ) -> Result<usize, IndexError> {
         let Some((model, vectors)) = self.vectors(cx).await? else { return Ok(0) };
         if enrich::missing(view, &vectors, cx).await?.0 == 0 {
             return Ok(0);
         }
-        let Some(_lock) = self.lock(cx, patience).await? else { return Ok(0) };
+        let Some(_lock) = self.lock(cx, wait).await? else { return Ok(0) };
         // Whoever had the lock may have done some.
         let vectors = self.vectors(cx).await?.map_or(vectors, |(_, vectors)| vectors);
         let (count, pieces) = enrich::missing(view, &vectors, cx).await?;
@@ -69,10 +69,10 @@ impl CodeIndex {
         view: &View,
         cx: &Context,
     ) -> Result<Option<Meaning>, IndexError> {
-        self.embed(cx, view, Patience::Brief).await?;
+        self.embed(cx, view, LockWait::Brief).await?;
         let found = self.vectors(cx).await?.filter(|_| !query.trim().is_empty());
         let Some((model, vectors)) = found else { return Ok(None) };
-        let query = [text::clip(query, MOST_TEXT_BYTES).into_owned()];
+        let query = [text::clip(query, MAX_TEXT_BYTES).into_owned()];
         let query = cx.ai().models().embed(&model, &query).await?;
         Ok(query.first().map(|query| Meaning { query: quantize(query), vectors }))
     }
@@ -86,7 +86,7 @@ async fn embed(
     let texts = pieces.iter().map(|Piece { file, label, text, .. }| {
         let words: Vec<_> =
             [file, label, text].into_iter().flat_map(|it| it.split_whitespace()).collect();
-        text::clip(&words.join(" "), MOST_TEXT_BYTES).into_owned()
+        text::clip(&words.join(" "), MAX_TEXT_BYTES).into_owned()
     });
     let vectors = cx.ai().models().embed(model, &texts.collect::<Vec<_>>()).await?;
     Ok(pieces.iter().zip(vectors).map(|(piece, vector)| (piece.key, quantize(&vector))).collect())

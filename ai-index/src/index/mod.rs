@@ -117,9 +117,9 @@ impl CodeIndex {
     /// Brings the index up to date, descriptions and embeddings included. It waits for any other
     /// writer. What was done before a failure or a cancel is kept.
     pub async fn update(&self, cx: &Context) -> Result<IndexStatus, IndexError> {
-        let view = self.refresh(cx, refresh::Patience::Wait).await?;
+        let view = self.refresh(cx, refresh::LockWait::UntilFree).await?;
         let described = self.describe(cx, &view).await?;
-        let embedded = self.embed(cx, &view, refresh::Patience::Wait).await?;
+        let embedded = self.embed(cx, &view, refresh::LockWait::UntilFree).await?;
         let files = view.reader.files().count();
         Ok(IndexStatus {
             folder: self.place(cx)?.map(|place| place.folder),
@@ -135,7 +135,7 @@ impl CodeIndex {
 
     /// Deletes all that is kept of this workspace, descriptions and embeddings too.
     pub async fn delete(&self, cx: &Context) -> Result<(), IndexError> {
-        let _lock = self.lock(cx, refresh::Patience::Wait).await?;
+        let _lock = self.lock(cx, refresh::LockWait::UntilFree).await?;
         let place = self.place(cx)?;
         *self.state() = State::default();
         blocking(move || place.map_or(Ok(()), |place| std::fs::remove_dir_all(place.folder))).await

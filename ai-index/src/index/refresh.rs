@@ -16,8 +16,8 @@ const BRIEF_WAIT: Duration = Duration::from_secs(2);
 const LOCK_POLL: Duration = Duration::from_millis(25);
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Patience {
-    Wait,
+pub(super) enum LockWait {
+    UntilFree,
     Brief,
 }
 
@@ -36,11 +36,7 @@ pub(super) struct Lock {
 }
 
 impl CodeIndex {
-    pub(super) async fn refresh(
-        &self,
-        cx: &Context,
-        patience: Patience,
-    ) -> Result<View, IndexError> {
+    pub(super) async fn refresh(&self, cx: &Context, wait: LockWait) -> Result<View, IndexError> {
         let (survey, last) =
             futures::join!(Survey::of(cx.files()?, &self.0.options), self.last(cx));
         let (survey, mut last, mut notes) = (Arc::new(survey?), last?, Vec::new());
@@ -49,7 +45,7 @@ impl CodeIndex {
             |reader: &Arc<Reader>| survey.changes(&reader.snapshot, &HashSet::new()).is_empty();
         if !last.as_ref().is_some_and(is_current) {
             let has_chunks = last.as_ref().is_some_and(|reader| reader.chunk_count() > 0);
-            match self.lock(cx, if has_chunks { patience } else { Patience::Wait }).await? {
+            match self.lock(cx, if has_chunks { wait } else { LockWait::UntilFree }).await? {
                 Some(_lock) => {
                     let (reader, count) = self.catch_up(cx, &survey, &HashSet::new()).await?;
                     (last, changed) = (Some(reader), count);
@@ -88,7 +84,7 @@ impl CodeIndex {
         read: impl Fn(&Reader) -> std::io::Result<T> + Clone + Send + 'static,
     ) -> Result<(View, T), IndexError> {
         let attempt = || async {
-            let view = self.refresh(cx, Patience::Brief).await?;
+            let view = self.refresh(cx, LockWait::Brief).await?;
             let (reader, read) = (view.reader.clone(), read.clone());
             Ok((view, blocking(move || read(&reader)).await?))
         };
@@ -106,11 +102,11 @@ impl CodeIndex {
         (state.reader, state.is_damaged) = (None, true);
     }
 
-    /// `None` if another writer outlasts the patience.
+    /// `None` if another writer outlasts the wait.
     pub(super) async fn lock(
         &self,
         cx: &Context,
-        patience: Patience,
+        wait: LockWait,
     ) -> Result<Option<Lock>, IndexError> {
         let (started, mut was_told) = (Instant::now(), false);
         loop {
@@ -128,7 +124,7 @@ impl CodeIndex {
                 }
             }
             if started.elapsed() > BRIEF_WAIT {
-                if patience == Patience::Brief {
+                if wait == LockWait::Brief {
                     return Ok(None);
                 } else if !std::mem::replace(&mut was_told, true) {
                     cx.progress(Progress::new("Waiting for another update of the index", 0, 0));

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use ai_core::{Context, WorkspacePath};
 
 use super::embed::Meaning;
-use super::refresh::Patience;
+use super::refresh::LockWait;
 use super::survey::Survey;
 use super::{CodeIndex, Hit, IndexError, blocking};
 use crate::rank::{self, Query, Ranked};
 use crate::store::{self, Reader, Summary};
 use crate::{chunk, kinds};
 
-const MOST_HITS: usize = 500;
+const MAX_HITS: usize = 500;
 /// Further chunks, in case some have gone from their files.
 const SPARE: usize = 5;
 /// How far down each list is read when two are fused.
@@ -89,7 +89,7 @@ impl CodeIndex {
         let (request, mut notes) = (Arc::new(request.into()), Vec::new());
         let mut meaning = None;
         if self.0.options.embeddings.is_some() {
-            match self.meaning(&request.query, &self.refresh(cx, Patience::Brief).await?, cx).await
+            match self.meaning(&request.query, &self.refresh(cx, LockWait::Brief).await?, cx).await
             {
                 Ok(found) => meaning = found.map(Arc::new),
                 Err(error) => notes.push(format!("searched by words alone: {error}")),
@@ -126,7 +126,7 @@ fn candidates(
     query: &Query,
     meaning: Option<&Meaning>,
 ) -> io::Result<Vec<Candidate>> {
-    let (wanted, takes) = (request.limit.min(MOST_HITS) + SPARE, |name: &str| request.takes(name));
+    let (wanted, takes) = (request.limit.min(MAX_HITS) + SPARE, |name: &str| request.takes(name));
     let depth = if meaning.is_some() { wanted.max(FUSED_DEPTH) } else { wanted };
     let mut ranked = rank::rank(reader, query, depth, &takes)?;
     if let Some(meaning) = meaning {
@@ -151,7 +151,7 @@ pub(super) async fn confirm(
     query: Arc<Query>,
     cx: &Context,
 ) -> Result<Vec<Hit>, IndexError> {
-    let (files, limit, mut hits) = (cx.files()?, limit.min(MOST_HITS), Vec::new());
+    let (files, limit, mut hits) = (cx.files()?, limit.min(MAX_HITS), Vec::new());
     while hits.len() < limit && !candidates.is_empty() {
         let next: Vec<_> = candidates.drain(..candidates.len().min(limit - hits.len())).collect();
         let mut names: Vec<_> = next.iter().map(|candidate| candidate.name.clone()).collect();

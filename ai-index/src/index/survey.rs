@@ -38,7 +38,7 @@ impl Survey {
         for root in files.roots() {
             let listing = files.list(&files.resolve(root).await?).await?;
             if !listing.complete {
-                return Err(too_large(format!("{} files", Files::MOST_FILES)));
+                return Err(too_large(format!("{} files", Files::MAX_FILES)));
             }
             paths.extend(listing.files);
         }
@@ -52,7 +52,7 @@ impl Survey {
         }
         let entries = files.entries(&paths).await;
         let found = paths.into_iter().zip(entries).filter_map(|(path, entry)| match entry? {
-            Entry::File { size: size @ 1..=kinds::MOST_FILE_BYTES, version, .. } => {
+            Entry::File { size: size @ 1..=kinds::MAX_FILE_BYTES, version, .. } => {
                 Some(Found { path, size, version })
             }
             _ => None,

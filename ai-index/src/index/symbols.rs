@@ -13,7 +13,7 @@ use crate::store::{FIELDS, Reader, Summary, defined_term};
 use crate::words;
 
 /// Of a name such as `new`, only so many definitions are looked at.
-const MOST_DEFINITIONS: usize = 2000;
+const MAX_DEFINITIONS: usize = 2000;
 
 impl CodeIndex {
     /// The whole of each definition of `name`, the likeliest first.
@@ -63,7 +63,7 @@ fn find(reader: &Reader, asked: &str) -> io::Result<Vec<Candidate>> {
     let Some((name, owners)) = path.split_last() else { return Ok(Vec::new()) };
     let (mut docs, mut found, query) = (Vec::new(), Vec::new(), Query::new(asked));
     reader.postings(FIELDS.defines, &defined_term(None, name), |doc, _| docs.push(doc))?;
-    for doc in docs.into_iter().take(MOST_DEFINITIONS) {
+    for doc in docs.into_iter().take(MAX_DEFINITIONS) {
         let Some(file) = reader.file_of(doc) else { continue };
         let chunk = Candidate::of(reader, &Ranked { doc, file, score: 0.0 })?;
         let is_named =

@@ -10,7 +10,7 @@ use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::refresh::Patience;
+use super::refresh::LockWait;
 use super::survey::Survey;
 use super::{CodeIndex, IndexError};
 
@@ -21,7 +21,7 @@ const RECHECK: Duration = Duration::from_secs(120);
 /// Linux needs a watch for each folder, from a budget that the editor shares. Watching the root
 /// and all below it would spend that on build output.
 const WATCHES_EACH_FOLDER: bool = cfg!(any(target_os = "linux", target_os = "android"));
-const MOST_FOLDERS: usize = 4000;
+const MAX_FOLDERS: usize = 4000;
 
 /// Updates an index in the background, until it is dropped.
 #[derive(Debug)]
@@ -50,10 +50,10 @@ impl CodeIndex {
         loop {
             let started = std::time::Instant::now();
             let update = async {
-                let view = self.refresh(&cx, Patience::Wait).await?;
+                let view = self.refresh(&cx, LockWait::UntilFree).await?;
                 folders.follow(&view.survey, cx.files()?.roots()).await;
                 self.describe(&cx, &view).await?;
-                self.embed(&cx, &view, Patience::Wait).await
+                self.embed(&cx, &view, LockWait::UntilFree).await
             };
             match update.await {
                 Err(error @ IndexError::TooLarge { .. }) => return tracing::warn!(%error),
@@ -79,7 +79,7 @@ impl Folders {
         let mut wanted: HashSet<&Path> = roots.iter().map(PathBuf::as_path).collect();
         for path in survey.paths().filter(|_| WATCHES_EACH_FOLDER) {
             for folder in path.path().ancestors().skip(1) {
-                if wanted.len() >= MOST_FOLDERS || !wanted.insert(folder) {
+                if wanted.len() >= MAX_FOLDERS || !wanted.insert(folder) {
                     break;
                 }
             }

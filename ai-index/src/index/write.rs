@@ -16,7 +16,7 @@ use crate::store::{self, FileEntry, Notes, Reader, Writer};
 const BATCH_BYTES: u64 = 32 << 20;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 /// Each holds a syntax tree, which takes many times its file's size.
-const MOST_PARSERS: usize = 8;
+const MAX_PARSERS: usize = 8;
 
 /// Reports how far a job is, unless it is over before anyone would wonder.
 pub(super) struct Meter<'a> {
@@ -67,7 +67,7 @@ impl CodeIndex {
         let mut changes = survey.changes(&reader.snapshot, again);
         let total = changes.unsure.iter().map(|(_, file)| file.size).sum();
         let mut meter = Meter::new(cx, format!("Indexing {} files", changes.unsure.len()), total);
-        let parsers = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_PARSERS);
+        let parsers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_PARSERS);
         let (mut changed, mut unsure) =
             (changes.removed.len(), changes.unsure.into_iter().peekable());
         while unsure.peek().is_some() || !changes.removed.is_empty() {

@@ -16,7 +16,7 @@ use crate::store::{Doc, FIELDS, Reader, defined_term};
 /// The best chunk by words scores 1. This is what the best file as a whole adds to its chunks.
 const FILE_WEIGHT: f32 = 0.7;
 /// At least so many files have their paths looked at.
-const LEAST_POOL: usize = 60;
+const MIN_POOL: usize = 60;
 
 /// Each further chunk of a file is worth this much of the one before.
 const REPEAT: f32 = 0.5;
@@ -57,7 +57,7 @@ pub(crate) fn rank(
         .map(|(file, chunks)| (top(&chunks), file, chunks))
         .collect();
     pool.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.name.cmp(&b.1.name)));
-    pool.truncate(limit.saturating_mul(4).max(LEAST_POOL));
+    pool.truncate(limit.saturating_mul(4).max(MIN_POOL));
 
     let names: Vec<_> = pool.iter().map(|(_, file, _)| &*file.name).collect();
     let mut ranked = Vec::new();

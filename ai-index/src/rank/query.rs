@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::words;
 
 /// Of a long message, the start says enough.
-const MOST_WORDS: usize = 48;
+const MAX_WORDS: usize = 48;
 const STOP_WORDS: &[&str] = &[
     "a", "about", "an", "and", "are", "as", "at", "be", "between", "by", "can", "could", "did",
     "do", "does", "for", "from", "has", "have", "how", "i", "if", "in", "into", "is", "it", "its",
@@ -33,14 +33,14 @@ pub(super) struct Term {
 
 impl Query {
     pub(crate) fn new(text: &str) -> Self {
-        let all: Vec<_> = words::identifiers(text).take(4 * MOST_WORDS).collect();
+        let all: Vec<_> = words::identifiers(text).take(4 * MAX_WORDS).collect();
         let is_symbol = text.split_whitespace().nth(1).is_none();
         let is_telling = |word: &str| !STOP_WORDS.contains(&word.to_lowercase().as_str());
         let keeps_all = is_symbol || !all.iter().any(|(_, word)| is_telling(word));
         let kept = all.iter().enumerate().filter(|(_, it)| keeps_all || is_telling(it.1));
 
         let mut query = Self { is_symbol, ..Self::default() };
-        for (index, &(start, word)) in kept.take(MOST_WORDS) {
+        for (index, &(start, word)) in kept.take(MAX_WORDS) {
             let (parts, after) = (words::parts(word), &text[start + word.len()..]);
             let next = all.get(index + 1).map(|it| it.1);
             // In `std::Mutex` or `np.array`, the first name only says where the second is.

@@ -15,7 +15,7 @@ use crate::job::internal;
 use crate::network::Architecture;
 
 /// Without a limit, a small model may list the same call until it runs out of tokens.
-const MOST_CALLS: usize = 4;
+const MAX_CALLS: usize = 4;
 
 /// Compiles grammars for one vocabulary.
 pub(crate) struct Grammars {
@@ -95,7 +95,7 @@ impl Grammars {
 
 fn calls_grammar(syntax: CallSyntax, tools: &[&ToolSpec]) -> String {
     let [open, between, close] = [syntax.open, syntax.between, syntax.close].map(Value::from);
-    let more = MOST_CALLS - 1;
+    let more = MAX_CALLS - 1;
     let mut lark = format!("calls: {open} call ({between} call){{0,{more}}} {close}\n");
     let mut options = Vec::new();
     for (index, tool) in tools.iter().enumerate() {

@@ -20,7 +20,7 @@ const REMINDER: &str = include_str!("../../prompts/reminder.md");
 /// Over this many bytes of tool results a small model loses sight of the request, and reads the same
 /// file again. So the request is repeated after them.
 const LONG_RESULTS: usize = 1000;
-const MOST_REMINDER_BYTES: usize = 400;
+const MAX_REMINDER_BYTES: usize = 400;
 
 /// ChatML, in one model's dialect.
 #[derive(Clone, Copy)]
@@ -182,7 +182,7 @@ fn remind(out: &mut Encoder, results: &[Message], asked: &Message) -> Result<()>
         Message::User(pieces) => Message::User(pieces.last().cloned().into_iter().collect()).text(),
         other => other.text(),
     };
-    out.template(REMINDER, &[("{{request}}", &text::keep_ends(&request, MOST_REMINDER_BYTES))])
+    out.template(REMINDER, &[("{{request}}", &text::keep_ends(&request, MAX_REMINDER_BYTES))])
 }
 
 fn checksum(tokens: &[u32]) -> u32 {

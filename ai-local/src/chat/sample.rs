@@ -6,7 +6,7 @@ const COPIES: usize = 4;
 const SHORTEST_LOOP: usize = 128;
 const LONGEST_PERIOD: usize = 256;
 /// Tokens less likely than this share of the likeliest one are never drawn.
-const LEAST_SHARE: f64 = 0.02;
+const MIN_SHARE: f64 = 0.02;
 
 /// The best token, or at a temperature above zero a random one. `None` if no score is finite.
 pub(super) fn pick(scores: &[f32], temperature: f64) -> Option<u32> {
@@ -16,7 +16,7 @@ pub(super) fn pick(scores: &[f32], temperature: f64) -> Option<u32> {
         return Some(best);
     }
     let weights = allowed().map(|(id, score)| (id, (f64::from(score - top) / temperature).exp()));
-    let weights: Vec<_> = weights.filter(|(_, weight)| *weight >= LEAST_SHARE).collect();
+    let weights: Vec<_> = weights.filter(|(_, weight)| *weight >= MIN_SHARE).collect();
     let mut draw = fastrand::f64() * weights.iter().map(|(_, weight)| weight).sum::<f64>();
     let drawn = weights.iter().find(|(_, weight)| {
         draw -= weight;

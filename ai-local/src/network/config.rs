@@ -11,7 +11,7 @@ use crate::source::Outline;
 
 /// Far above any real model, and low enough that products of sizes cannot overflow.
 const LARGEST_SIZE: usize = 1 << 24;
-const MOST_LAYERS: usize = 1024;
+const MAX_LAYERS: usize = 1024;
 /// candle's fast kernels want rows that are a multiple of this wide.
 const FAST_BLOCK: usize = 256;
 
@@ -84,7 +84,7 @@ impl Config {
         [self.vocabulary, self.width, self.intermediate_size, heads, kv_heads].iter().all(sane)
             && sane(&heads.saturating_mul(self.head_width()))
             && sane(&(self.window as usize))
-            && (1..=MOST_LAYERS).contains(&self.layers)
+            && (1..=MAX_LAYERS).contains(&self.layers)
             && heads.is_multiple_of(kv_heads)
             && self.head_width().is_multiple_of(2)
             && self.no_rope_layers.as_ref().is_none_or(|flags| flags.len() >= self.layers)

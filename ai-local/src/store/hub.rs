@@ -22,7 +22,7 @@ use crate::source::{is_plain, unknown_model};
 use crate::{LocalOptions, Result};
 
 const STALL_LIMIT: Duration = Duration::from_secs(60);
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 const LONGEST_LISTING: usize = 8 << 20;
 
 /// Fetches what `folder` still lacks of the model.
@@ -204,7 +204,7 @@ impl Hub<'_> {
             |error| http_error(HttpError::Invalid(format!("a URL is not valid: {error}")));
         let mut url = Url::parse(url).map_err(invalid)?;
         let hub = url.origin();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let token = self.token.filter(|_| url.origin() == hub);
             let token = token.map(|token| ("authorization".to_owned(), format!("Bearer {token}")));
             let range = (from > 0).then(|| ("range".to_owned(), format!("bytes={from}-")));

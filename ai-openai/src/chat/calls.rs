@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::chunk::present;
 
 /// More calls than this in one reply is a model stuck in a loop.
-const MOST_CALLS: usize = 256;
+const MAX_CALLS: usize = 256;
 
 #[derive(Debug)]
 pub(crate) struct Calls {
@@ -63,7 +63,7 @@ impl Calls {
             return Ok(());
         }
         let at = self.continued_by(&fragment).unwrap_or(self.calls.len());
-        if at == MOST_CALLS {
+        if at == MAX_CALLS {
             return Err("it holds more than 256 tool calls");
         } else if at == self.calls.len() {
             self.calls.push(Partial { cumulative: Some(String::new()), ..Partial::default() });

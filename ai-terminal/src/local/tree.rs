@@ -71,7 +71,7 @@ mod platform {
 
     use rustix::process::{Pid, Signal, kill_process, kill_process_group, setsid};
 
-    const MOST_ROUNDS: usize = 16;
+    const MAX_ROUNDS: usize = 16;
 
     /// A session of its own has no terminal, so the command can neither read nor type into the user's.
     #[allow(unsafe_code, reason = "std has no stable way to start a session")]
@@ -85,7 +85,7 @@ mod platform {
         // Stopped first, so that none forks or loses its parent while the rest are looked for.
         _ = kill_process_group(group, Signal::STOP);
         let mut members = HashSet::from([group]);
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let more = relatives(&members, mark);
             if more.is_empty() {
                 break;

@@ -10,8 +10,8 @@ use std::time::Duration;
 use ai_core::ShellCommand;
 
 /// The parser backtracks and recurses, so it gets limits, and a thread with a deep stack.
-const MOST_BYTES: usize = 32 << 10;
-const MOST_NESTING: usize = 16;
+const MAX_BYTES: usize = 32 << 10;
+const MAX_NESTING: usize = 16;
 const STACK_BYTES: usize = 256 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(2);
 
@@ -19,7 +19,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(2);
 pub fn parse_command(line: &str) -> ShellCommand {
     let unparsed = || ShellCommand::unparsed(line);
     // The parser takes a CR for white space, and bash does not.
-    if line.len() > MOST_BYTES || nesting(line) > MOST_NESTING || line.contains(['\r', '\0']) {
+    if line.len() > MAX_BYTES || nesting(line) > MAX_NESTING || line.contains(['\r', '\0']) {
         return unparsed();
     }
     let (mut found, (sender, result)) = (unparsed(), mpsc::channel());

@@ -8,7 +8,7 @@ use brush_parser::ast::{
 };
 use brush_parser::{Parser, ParserOptions};
 
-const MOST_DEPTH: usize = 8;
+const MAX_DEPTH: usize = 8;
 /// Variables that change how a program talks, but not what runs.
 const HARMLESS_VARIABLES: &[&str] = &[
     "CARGO_TERM_COLOR",
@@ -44,7 +44,7 @@ impl<'a> Walk<'a> {
     pub(super) fn line(&mut self, line: &str) {
         self.depth += 1;
         match Parser::new(line.as_bytes(), &self.options).parse_program() {
-            Ok(program) if self.depth <= MOST_DEPTH => {
+            Ok(program) if self.depth <= MAX_DEPTH => {
                 program.complete_commands.iter().for_each(|list| self.list(list))
             }
             _ => self.found.parsed = false,

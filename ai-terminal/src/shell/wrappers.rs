@@ -10,7 +10,7 @@ const WRAPPERS: &[&str] = &[
     "timeout", "watch", "xargs",
 ];
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "su"];
-const MOST_WRAPPED_WORDS: usize = 64;
+const MAX_WRAPPED_WORDS: usize = 64;
 
 fn program(word: &Option<String>) -> &str {
     word.as_deref().and_then(|word| word.rsplit('/').next()).unwrap_or_default()
@@ -29,11 +29,11 @@ impl Walk<'_> {
                 .is_some_and(|it| it.starts_with("-exec") || it.starts_with("-ok"))
         };
         for start in
-            (1..words.len()).filter(|at| !is_find || after_exec(at)).take(MOST_WRAPPED_WORDS)
+            (1..words.len()).filter(|at| !is_find || after_exec(at)).take(MAX_WRAPPED_WORDS)
         {
             self.found
                 .wrapped
-                .push(words[start..].iter().take(MOST_WRAPPED_WORDS).cloned().collect());
+                .push(words[start..].iter().take(MAX_WRAPPED_WORDS).cloned().collect());
             self.inner_line(&words[start..]);
         }
     }

@@ -18,7 +18,7 @@ use crate::error::{Answer, ApiError, Id, Params};
 use crate::host::Shared;
 use crate::open::Open;
 
-const MOST_IN_BATCH: usize = 512;
+const MAX_IN_BATCH: usize = 512;
 /// After a batch, so that a fast model costs a client few redraws.
 const PAUSE: Duration = Duration::from_millis(25);
 /// How often other processes' additions are looked for, and a silent connection is kept alive.
@@ -93,7 +93,7 @@ fn follow(open: Arc<Open>, range: Range) -> impl Stream<Item = Result<String, Jo
             };
             let end = open.session().event_count().min(range.to.unwrap_or(usize::MAX));
             let mut batch = vec![first];
-            batch.extend((&mut events).take((end - writer.next).min(MOST_IN_BATCH) - 1).collect::<Vec<_>>().await);
+            batch.extend((&mut events).take((end - writer.next).min(MAX_IN_BATCH) - 1).collect::<Vec<_>>().await);
             is_stale |= !batch.iter().all(is_piece);
             let text;
             (writer, text) = writer.write(batch).await?;

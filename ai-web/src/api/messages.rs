@@ -63,7 +63,7 @@ impl File {
         };
         let bytes = bytes.map_err(|_| problem("is not in standard base64"))?;
         match Image::from_bytes(&bytes) {
-            Some(_) if bytes.len() > Image::MOST_BYTES => {
+            Some(_) if bytes.len() > Image::MAX_BYTES => {
                 Err(problem("is over the limit of 15 MiB for a picture; scale it down"))
             }
             Some(image) => Ok(Attachment::image(self.name, image)),

@@ -7,10 +7,10 @@ use ai_core::text;
 
 use super::{Document, Strictness};
 
-const MOST_SHOWN: usize = 40;
+const MAX_SHOWN: usize = 40;
 const MARGIN: usize = 2;
 /// A line that occurs more often than this, such as `}`, says nothing about the place.
-const MOST_OCCURRENCES: usize = 16;
+const MAX_OCCURRENCES: usize = 16;
 const COMPARED_BYTES: usize = 200;
 
 /// The part of the file that is most like `wanted`, with line numbers.
@@ -23,7 +23,7 @@ pub(crate) fn closest(document: &Document<'_>, wanted: &[&str]) -> String {
     let mut out = "The closest lines in the file are:\n".to_owned();
     let lines =
         document.lines[..document.len()].iter().enumerate().skip(start.saturating_sub(MARGIN));
-    for (index, line) in lines.take((wanted.len() + 2 * MARGIN).min(MOST_SHOWN)) {
+    for (index, line) in lines.take((wanted.len() + 2 * MARGIN).min(MAX_SHOWN)) {
         _ = writeln!(out, "{} | {}", index + 1, text::clip(line.text, 500));
     }
     out
@@ -38,7 +38,7 @@ fn by_shared_lines(document: &Document<'_>, wanted: &[&str]) -> Option<usize> {
     let mut votes: HashMap<usize, usize> = HashMap::new();
     for (offset, line) in wanted.iter().map(|line| Strictness::Loose.reduce(line)).enumerate() {
         let found =
-            places.get(&line).filter(|found| found.len() <= MOST_OCCURRENCES && line.len() > 3);
+            places.get(&line).filter(|found| found.len() <= MAX_OCCURRENCES && line.len() > 3);
         for index in found.into_iter().flatten() {
             *votes.entry(index.saturating_sub(offset)).or_default() += line.len();
         }

@@ -4,10 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::replace::replace;
-use crate::MOST_CHOICES;
+use crate::MAX_CHOICES;
 
 /// The lines of a longer file are not listed for a small model to choose from.
-const MOST_CHOICE_BYTES: usize = 16 << 10;
+const MAX_CHOICE_BYTES: usize = 16 << 10;
 
 pub(crate) struct EditFile;
 
@@ -51,13 +51,13 @@ impl Tool for EditFile {
                 continue;
             };
             let mut old_text = json!({ "type": "string" });
-            if file.text.len() <= MOST_CHOICE_BYTES {
+            if file.text.len() <= MAX_CHOICE_BYTES {
                 let lines = super::lines(&file.text)
                     .map(|line| line.text.trim())
                     .filter(|line| !line.is_empty());
                 let unique: Vec<_> =
                     lines.filter(|line| file.text.find(line) == file.text.rfind(line)).collect();
-                if (1..=MOST_CHOICES).contains(&unique.len()) {
+                if (1..=MAX_CHOICES).contains(&unique.len()) {
                     old_text["enum"] = unique.into();
                 }
             }

@@ -10,7 +10,7 @@ use super::document::Place;
 use super::indent::{indent, width};
 use super::{Document, Reindent, Strictness, closest, refuse_placeholder, without_numbers};
 
-const MOST_LISTED: usize = 8;
+const MAX_LISTED: usize = 8;
 const DIFF_TIME: Duration = Duration::from_secs(1);
 
 struct Found {
@@ -83,7 +83,7 @@ pub(super) fn replace(
             };
             let lines: Vec<_> = found
                 .iter()
-                .take(MOST_LISTED)
+                .take(MAX_LISTED)
                 .map(|found| (found.start.0 + 1).to_string())
                 .collect();
             return Err(ToolError::new(format!(
@@ -97,7 +97,7 @@ pub(super) fn replace(
     for found in found.iter_mut().filter(|found| is_flush_left(&document, found, &old, &new)) {
         (found.start.1, found.has_indent) = (0, true);
     }
-    if found.len().saturating_mul(new_text.len()) as u64 > Files::MOST_BYTES {
+    if found.len().saturating_mul(new_text.len()) as u64 > Files::MAX_BYTES {
         return Err(ToolError::new("the result would be over the limit of 32 MiB"));
     }
     Ok(splice(text, &document, &found, &old, &new))
@@ -124,7 +124,7 @@ fn search(document: &Document<'_>, old: &[&str], written: &str, all: bool) -> Ve
             taken = if is_free { found.end } else { taken };
             is_free
         };
-        matches.filter(is_free).take(if all { usize::MAX } else { MOST_LISTED }).collect::<Vec<_>>()
+        matches.filter(is_free).take(if all { usize::MAX } else { MAX_LISTED }).collect::<Vec<_>>()
     };
     let exact = document
         .find(old, Strictness::Exact, !all)
@@ -138,7 +138,7 @@ fn search(document: &Document<'_>, old: &[&str], written: &str, all: bool) -> Ve
                 .map(|line| line.ending)
                 .filter(|ending| !ending.is_empty()))
         };
-        if found.len() < MOST_LISTED && found.iter().filter(|found| has_bytes(found)).count() == 1 {
+        if found.len() < MAX_LISTED && found.iter().filter(|found| has_bytes(found)).count() == 1 {
             found.retain(has_bytes);
         }
     }

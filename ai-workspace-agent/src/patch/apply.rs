@@ -8,7 +8,7 @@ use super::{Hunk, Side};
 use crate::edit::{Document, Reindent, Strictness, closest, refuse_placeholder, without_numbers};
 
 /// A hunk that fits more places than this is ambiguous whatever its hints say.
-const MOST_CANDIDATES: usize = 10_000;
+const MAX_CANDIDATES: usize = 10_000;
 
 /// A hunk at its place.
 struct Placed<'a> {
@@ -151,7 +151,7 @@ fn place<'a>(
 
 fn candidates(document: &Document<'_>, old: &[&str]) -> Vec<usize> {
     let find =
-        |strictness| document.find_lines(old, strictness).take(MOST_CANDIDATES).collect::<Vec<_>>();
+        |strictness| document.find_lines(old, strictness).take(MAX_CANDIDATES).collect::<Vec<_>>();
     Some(find(Strictness::Exact))
         .filter(|found| !found.is_empty())
         .unwrap_or_else(|| find(Strictness::Loose))
@@ -161,13 +161,13 @@ fn candidates(document: &Document<'_>, old: &[&str]) -> Vec<usize> {
 fn anchors(document: &Document<'_>, anchors: &[String]) -> Option<Vec<usize>> {
     anchors.iter().fold(None, |outer: Option<Vec<usize>>, anchor| {
         let mut lines: Vec<_> =
-            document.find_lines(&[anchor], Strictness::Loose).take(MOST_CANDIDATES).collect();
+            document.find_lines(&[anchor], Strictness::Loose).take(MAX_CANDIDATES).collect();
         if lines.is_empty() {
             // Such as `def area` for the whole signature.
             lines = document
                 .find(&[anchor], Strictness::Loose, false)
                 .map(|(start, _)| start.0)
-                .take(MOST_CANDIDATES)
+                .take(MAX_CANDIDATES)
                 .collect();
         }
         if let Some(outer) = outer.filter(|outer| !outer.is_empty()) {

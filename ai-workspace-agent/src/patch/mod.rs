@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use crate::edit;
 
-const MOST_FILES: usize = 1000;
+const MAX_FILES: usize = 1000;
 
 /// What a patch does to one file.
 #[derive(Debug, Default)]
@@ -103,7 +103,7 @@ fn parse(patch: &str) -> Result<Vec<FilePatch>, ToolError> {
             "the patch names no file. Write a unified diff with `--- a/PATH`, `+++ b/PATH` and `@@` lines, \
              or a `*** Begin Patch` envelope",
         )),
-        count if count > MOST_FILES => {
+        count if count > MAX_FILES => {
             Err(ToolError::new("the patch has over 1,000 files; split it"))
         }
         _ => Ok(files),

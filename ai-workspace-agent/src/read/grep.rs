@@ -9,8 +9,8 @@ use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-const MOST_LINES: usize = 200;
-const MOST_CONTEXT: usize = 10;
+const MAX_LINES: usize = 200;
+const MAX_CONTEXT: usize = 10;
 const LINE_BYTES: usize = 300;
 const PARALLEL_FILES: usize = 8;
 
@@ -65,7 +65,7 @@ async fn search(
     // Shared rather than cloned, since each clone builds its automaton anew.
     let matcher = Arc::new(matcher);
     let (paths, is_complete) = super::select(files, path, input.glob.as_deref()).await?;
-    let context = input.context.unwrap_or(0).min(MOST_CONTEXT);
+    let context = input.context.unwrap_or(0).min(MAX_CONTEXT);
     let searches =
         paths.into_iter().map(|path| search_file(files.clone(), path, matcher.clone(), context));
     let mut results = stream::iter(searches.collect::<Vec<_>>()).buffered(PARALLEL_FILES);
@@ -76,7 +76,7 @@ async fn search(
             skipped.push(error);
             Vec::new()
         }) {
-            if count == MOST_LINES || out.len() + line.len() > most_bytes {
+            if count == MAX_LINES || out.len() + line.len() > most_bytes {
                 out.push_str(
                     "[There are more. Narrow the search with path, glob or a longer pattern.]\n",
                 );
@@ -125,7 +125,7 @@ async fn search_file(
 ) -> Result<Vec<String>, ToolError> {
     let bytes = match files.entry(&path).await? {
         None => return Ok(Vec::new()),
-        Some(Entry::File { size, .. }) if size <= Files::MOST_BYTES => {
+        Some(Entry::File { size, .. }) if size <= Files::MAX_BYTES => {
             files.read_saved(&path).await?
         }
         // This says what is wrong with it.
@@ -155,7 +155,7 @@ impl Found<'_> {
             "{name}{separator}{number}{separator}{}",
             text::clip(line.trim_end(), LINE_BYTES)
         ));
-        Ok(self.lines.len() <= MOST_LINES)
+        Ok(self.lines.len() <= MAX_LINES)
     }
 }
 

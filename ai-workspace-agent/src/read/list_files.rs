@@ -5,8 +5,8 @@ use ai_core::{Action, Context, Tool, ToolError, WorkspacePath, async_trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-const MOST_LINES: usize = 300;
-const MOST_DEPTH: usize = 12;
+const MAX_LINES: usize = 300;
+const MAX_DEPTH: usize = 12;
 
 pub(crate) struct ListFiles;
 
@@ -58,14 +58,14 @@ pub(crate) async fn listing(
     let top = if folder.name() == "." { 0 } else { folder.name().matches('/').count() + 1 };
     crate::off_runtime(move || {
         let size = |lines: &Vec<String>| lines.iter().map(|line| line.len() + 1).sum::<usize>();
-        let fits = |lines: &Vec<String>| lines.len() <= MOST_LINES && size(lines) <= most_bytes;
+        let fits = |lines: &Vec<String>| lines.len() <= MAX_LINES && size(lines) <= most_bytes;
         let deepest =
-            (1..=MOST_DEPTH).map(|depth| down_to(&files, top + depth)).take_while(fits).last();
+            (1..=MAX_DEPTH).map(|depth| down_to(&files, top + depth)).take_while(fits).last();
         let lines = deepest.unwrap_or_else(|| down_to(&files, top + 1));
 
         let mut out = String::new();
         for (index, line) in lines.iter().enumerate() {
-            if index == MOST_LINES || out.len() + line.len() > most_bytes {
+            if index == MAX_LINES || out.len() + line.len() > most_bytes {
                 _ = writeln!(out, "[{} more. Narrow it with path or glob.]", lines.len() - index);
                 break;
             }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::MOST_CHOICES;
+use crate::MAX_CHOICES;
 use crate::edit::lines;
 
 const DEFAULT_LINES: usize = 2000;
@@ -46,7 +46,7 @@ impl Tool for ReadFile {
         let listing = files.list(&files.resolve(".").await.ok()?).await.ok()?.files;
         let names: Vec<_> = listing.iter().map(|path| path.name()).collect();
         let mut properties = json!({ "path": { "type": "string" } });
-        if (1..=MOST_CHOICES).contains(&names.len()) {
+        if (1..=MAX_CHOICES).contains(&names.len()) {
             properties["path"]["enum"] = names.into();
         }
         if !cx.recent_files().is_empty() {

@@ -10,8 +10,8 @@ use url::{Host, Url};
 
 use super::{WebOptions, is_public, page};
 
-const MOST_BYTES: usize = 4 << 20;
-const MOST_REDIRECTS: usize = 8;
+const MAX_BYTES: usize = 4 << 20;
+const MAX_REDIRECTS: usize = 8;
 const TIME_LIMIT: Duration = Duration::from_secs(45);
 
 pub(super) struct FetchUrl(pub(super) Arc<WebOptions>);
@@ -61,15 +61,15 @@ fn host(url: &Url) -> Result<Host<&str>, ToolError> {
 }
 
 async fn fetch(options: &WebOptions, mut url: Url) -> Result<String, ToolError> {
-    for _ in 0..=MOST_REDIRECTS {
+    for _ in 0..=MAX_REDIRECTS {
         let mut response = get(options, &url).await?;
         match (response.status(), response.header("location")) {
             (301 | 302 | 303 | 307 | 308, Some(location)) => url = url.join(location)?,
             (200..=299, _) => {
                 let content_type =
                     response.header("content-type").unwrap_or_default().to_lowercase();
-                let body = response.body(MOST_BYTES).await?;
-                let note = if body.len() == MOST_BYTES {
+                let body = response.body(MAX_BYTES).await?;
+                let note = if body.len() == MAX_BYTES {
                     "\n[Only the first 4 MiB were fetched.]"
                 } else {
                     ""

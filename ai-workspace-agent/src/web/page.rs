@@ -3,7 +3,7 @@
 use ai_core::{ToolError, text};
 
 /// The converter recurses, so a page that nests without end would overflow the stack.
-const MOST_NESTING: usize = 2000;
+const MAX_NESTING: usize = 2000;
 const STACK_BYTES: usize = 256 << 20;
 const SKIPPED: &[&str] = &["script", "style", "noscript", "template", "svg", "iframe", "head"];
 /// Elements that need no end tag and cannot hold themselves.
@@ -34,7 +34,7 @@ pub(super) fn to_text(body: &[u8], content_type: &str) -> Result<String, ToolErr
 }
 
 pub(super) fn to_markdown(html: String) -> Result<String, ToolError> {
-    if nesting(&html) > MOST_NESTING {
+    if nesting(&html) > MAX_NESTING {
         return Err(ToolError::new(
             "the page's elements nest more than 2,000 deep, so it is not converted",
         ));
@@ -62,7 +62,7 @@ fn nesting(html: &str) -> usize {
             open.truncate(at);
         }
         deepest = deepest.max(open.len());
-        if deepest > MOST_NESTING {
+        if deepest > MAX_NESTING {
             break;
         }
     }

@@ -10,8 +10,8 @@ use url::Url;
 
 use super::{SearchEngine, page};
 
-const MOST_RESULTS: usize = 8;
-const MOST_BYTES: usize = 4 << 20;
+const MAX_RESULTS: usize = 8;
+const MAX_BYTES: usize = 4 << 20;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 pub(super) struct WebSearch {
@@ -75,7 +75,7 @@ impl Tool for WebSearch {
                             response.status()
                         )));
                     }
-                    Ok(serde_json::from_slice::<Value>(&response.body(MOST_BYTES).await?)?)
+                    Ok(serde_json::from_slice::<Value>(&response.body(MAX_BYTES).await?)?)
                 };
                 let reply = tokio::time::timeout(TIME_LIMIT, search).await;
                 let reply = reply.map_err(|_| {
@@ -90,7 +90,7 @@ impl Tool for WebSearch {
 fn list(reply: &Value) -> String {
     let results = reply["results"].as_array().or(reply["web"]["results"].as_array());
     let mut out = String::new();
-    for result in results.into_iter().flatten().take(MOST_RESULTS) {
+    for result in results.into_iter().flatten().take(MAX_RESULTS) {
         let field = |name: &str| text::clip(result[name].as_str().unwrap_or_default(), 600);
         // Brave's snippets are HTML; SearXNG's are text.
         let description = page::to_markdown(field("description").into_owned()).unwrap_or_default();

@@ -19,12 +19,12 @@ pub(super) async fn acp(
 ) -> Result<(), Failure> {
     use ai_acp::AcpHost;
     /// Lines that an editor has not read from our standard error. Further ones are dropped.
-    const MOST_WAITING_LINES: usize = 4096;
+    const MAX_WAITING_LINES: usize = 4096;
 
     let mut signals = crate::signals::listen()?;
     let host = AcpHost::new(environment.clone()).stop_on(async move { _ = signals.recv().await });
     let mut host = model.into_iter().fold(host, AcpHost::model);
-    let (lines, waiting) = std::sync::mpsc::sync_channel::<Option<String>>(MOST_WAITING_LINES);
+    let (lines, waiting) = std::sync::mpsc::sync_channel::<Option<String>>(MAX_WAITING_LINES);
     let mut writer = None;
     if trace {
         let lines = lines.clone();

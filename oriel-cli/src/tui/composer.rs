@@ -11,8 +11,8 @@ use super::line::{Line, Look, indent};
 use super::menu;
 
 /// A longer text is not searched for markers as it is typed.
-const MOST_MARKED_BYTES: usize = 20_000;
-const MOST_ROWS: usize = 10;
+const MAX_MARKED_BYTES: usize = 20_000;
+const MAX_ROWS: usize = 10;
 /// The prompt's two columns, and one for the cursor at the end of a full row.
 const MARGIN: usize = 3;
 
@@ -126,7 +126,7 @@ impl Composer {
         chat: ChatService,
         is_wanted: bool,
     ) -> impl Future<Output = Advice> + use<> {
-        let is_short = self.field.text().len() <= MOST_MARKED_BYTES;
+        let is_short = self.field.text().len() <= MAX_MARKED_BYTES;
         let text = if is_short { self.field.text().to_owned() } else { String::new() };
         let cursor = self.field.cursor().min(text.len());
         async move {
@@ -192,7 +192,7 @@ impl Composer {
         let is_kept =
             |span: &&Range<usize>| text.get(..span.end) == self.advice.text.get(..span.end);
         let markers: Vec<_> = self.advice.markers.iter().filter(is_kept).cloned().collect();
-        let most = (height / 3).clamp(1, MOST_ROWS);
+        let most = (height / 3).clamp(1, MAX_ROWS);
         let (mut rows, (row, column)) =
             self.field.rows(width.saturating_sub(MARGIN), most, &markers);
         if text.is_empty() {
@@ -207,6 +207,6 @@ impl Composer {
         let is_same_word = |it: &&InputCompletion| self.field.cursor() > it.span.start;
         let completions = self.advice.completions.iter().filter(is_same_word);
         let items: Vec<_> = completions.map(|it| (&*it.text, &*it.description)).collect();
-        menu::rows(&items, self.chosen, width, (height / 3).clamp(1, menu::MOST_ROWS))
+        menu::rows(&items, self.chosen, width, (height / 3).clamp(1, menu::MAX_ROWS))
     }
 }

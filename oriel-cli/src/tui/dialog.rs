@@ -158,7 +158,7 @@ impl<T: Clone> Dialog<T> {
             Typing::Words => {}
             Typing::Filter => {
                 let items: Vec<_> = shown.iter().map(|it| (&*it.label, &*it.detail)).collect();
-                let most = (height / 2).clamp(1, menu::MOST_ROWS);
+                let most = (height / 2).clamp(1, menu::MAX_ROWS);
                 rows.extend(menu::rows(&items, self.chosen, width, most));
             }
             // What a key would allow has to be read whole.

@@ -10,10 +10,10 @@ use super::dialog::{Choice, Dialog, Typing};
 use super::pictures;
 use super::review::Hunk;
 
-const LIST_PATIENCE: Duration = Duration::from_secs(2);
-const MOST_SESSIONS: usize = 500;
-const MOST_RECALLED_SESSIONS: usize = 10;
-const MOST_RECALLED: usize = 200;
+const MODEL_LIST_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_SESSIONS: usize = 500;
+const MAX_RECALLED_SESSIONS: usize = 10;
+const MAX_RECALLED: usize = 200;
 
 pub(super) enum Done {
     Started(Turn),
@@ -75,7 +75,8 @@ pub(super) async fn submit(
 }
 
 async fn pick_model(oriel: &Oriel, session: &Session) -> Done {
-    let (current, mut models) = (session.status().model, oriel.model_choices(LIST_PATIENCE).await);
+    let (current, mut models) =
+        (session.status().model, oriel.model_choices(MODEL_LIST_TIMEOUT).await);
     models.retain(|model| *model != current);
     let choice = |model: String, detail| Choice::listed(model.clone(), detail, model);
     let others = models.into_iter().map(|model| choice(model, ""));
@@ -85,7 +86,7 @@ async fn pick_model(oriel: &Oriel, session: &Session) -> Done {
 
 async fn pick_session(current: &Session) -> Result<Done, ChatError> {
     let mut filter = current.service().this_workspace();
-    filter.limit = Some(MOST_SESSIONS);
+    filter.limit = Some(MAX_SESSIONS);
     let mut sessions = current.service().list_sessions(&filter).await?;
     sessions.retain(|it| it.header.id != *current.id());
     if sessions.is_empty() {
@@ -112,16 +113,16 @@ fn pick_turn(session: &Session) -> Done {
 pub(super) async fn earlier_inputs(current: Session) -> Vec<String> {
     let (chat, mut inputs) = (current.service(), Vec::new());
     let mut filter = chat.this_workspace();
-    filter.limit = Some(MOST_RECALLED_SESSIONS);
+    filter.limit = Some(MAX_RECALLED_SESSIONS);
     let listed = chat.list_sessions(&filter).await.unwrap_or_default();
     let others = listed.iter().map(|it| &it.header.id).filter(|id| *id != current.id());
     for id in std::iter::once(current.id()).chain(others) {
         let turns = chat.open_session(id).await.map(|it| it.turns()).unwrap_or_default();
         inputs.extend(turns.into_iter().rev().map(|turn| turn.input));
-        if inputs.len() >= MOST_RECALLED {
+        if inputs.len() >= MAX_RECALLED {
             break;
         }
     }
-    inputs.truncate(MOST_RECALLED);
+    inputs.truncate(MAX_RECALLED);
     inputs
 }

@@ -4,7 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::line::{Line, Look};
 
-pub(super) const MOST_ROWS: usize = 8;
+pub(super) const MAX_ROWS: usize = 8;
 
 /// How far up or down a key moves.
 pub(super) fn step(key: KeyEvent) -> Option<isize> {

@@ -8,7 +8,7 @@ use oriel::ai::{Attachment, Files, Image};
 use oriel::chat::{ChatError, ChatRequest};
 
 const ENDINGS: [&str; 5] = [".png", ".jpg", ".jpeg", ".gif", ".webp"];
-const MOST_PATHS: usize = 32;
+const MAX_PATHS: usize = 32;
 
 pub(super) async fn attach(
     text: String,
@@ -29,7 +29,7 @@ pub(super) async fn attach(
             tokio::fs::metadata(&path).await.ok().filter(|it| it.is_file()).map(|it| it.len());
         let Some(size) = size.filter(|_| !is_left_to_the_chat) else { continue };
         let problem = |why: String| ChatError::Invalid(format!("{}: {why}", path.display()));
-        if size > Image::MOST_BYTES as u64 {
+        if size > Image::MAX_BYTES as u64 {
             return Err(problem(
                 "it is over the limit of 15 MiB for a picture; scale it down".into(),
             ));
@@ -70,7 +70,7 @@ fn paths(text: &str, home: Option<&Path>) -> Vec<(PathBuf, bool)> {
         };
         path.is_absolute().then_some((path, is_mentioned && !word.starts_with(['~', 'f'])))
     };
-    let mut paths: Vec<_> = ends.into_iter().take(MOST_PATHS).filter_map(path).collect();
+    let mut paths: Vec<_> = ends.into_iter().take(MAX_PATHS).filter_map(path).collect();
     paths.dedup();
     paths
 }

@@ -7,7 +7,7 @@ use super::prose::styled;
 
 const GAP: usize = 3;
 /// A column is not squeezed below this.
-const LEAST_WIDTH: usize = 10;
+const MIN_WIDTH: usize = 10;
 
 pub(super) fn rows(
     align: &[Align],
@@ -38,7 +38,7 @@ fn widths(head: &[Line], rows: &[Vec<Line>], width: usize) -> Option<Vec<usize>>
     let (natural, room): (Vec<_>, _) =
         (natural.collect(), width.checked_sub(GAP * head.len().saturating_sub(1))?);
     let capped = |most: usize| natural.iter().map(move |width| most.min(*width));
-    let most = (LEAST_WIDTH..=room).rev().find(|most| capped(*most).sum::<usize>() <= room);
+    let most = (MIN_WIDTH..=room).rev().find(|most| capped(*most).sum::<usize>() <= room);
     let most = most.or((natural.iter().sum::<usize>() <= room).then_some(room))?;
     Some(capped(most).collect())
 }

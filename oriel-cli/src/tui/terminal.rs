@@ -12,7 +12,7 @@ use super::canvas::write;
 /// Bracketed paste, and the key reports that tell Shift-Enter from Enter. Others ignore the latter.
 const ENTER: &str = "\x1b[?2004h\x1b[>1u";
 const LEAVE: &str = "\x1b[?2026l\x1b[<1u\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h";
-const MOST_WAITING_KEYS: usize = 1024;
+const MAX_WAITING_KEYS: usize = 1024;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
@@ -70,7 +70,7 @@ pub(super) fn suspend() -> io::Result<()> {
 
 /// Keys, pastes and resizes. The channel closes when the terminal goes.
 pub(super) fn inputs() -> mpsc::Receiver<Event> {
-    let (sender, receiver) = mpsc::channel(MOST_WAITING_KEYS);
+    let (sender, receiver) = mpsc::channel(MAX_WAITING_KEYS);
     std::thread::spawn(move || {
         std::iter::repeat_with(event::read)
             .map_while(Result::ok)

@@ -9,7 +9,7 @@ use std::time::Duration;
 use pty_process::Size;
 use pty_process::blocking::Pty;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) const ENTER: &str = "\r";
 pub(crate) const ESC: &str = "\x1b[27u";
 pub(crate) const UP: &str = "\x1b[A";
@@ -82,10 +82,9 @@ impl Screen {
             (seen.has_ended || seen.bytes.ends_with(b"\x1b[?2026l"))
                 && fits(&seen.emulator.screen().contents())
         };
-        let waited =
-            self.seen.1.wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| {
-                !seen.has_ended && !is_there(seen)
-            });
+        let waited = self.seen.1.wait_timeout_while(self.seen.0.lock().unwrap(), TIMEOUT, |seen| {
+            !seen.has_ended && !is_there(seen)
+        });
         let (seen, _) = waited.unwrap();
         let (is_there, contents) = (is_there(&seen), seen.emulator.screen().contents());
         drop(seen);
@@ -97,10 +96,10 @@ impl Screen {
     pub(crate) fn answer(&self, question: &str, answer: &str) -> &Self {
         let is_asked =
             |seen: &Seen| seen.emulator.screen().contents().trim_end().ends_with(question);
-        let waited =
-            self.seen
-                .1
-                .wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| !is_asked(seen));
+        let waited = self
+            .seen
+            .1
+            .wait_timeout_while(self.seen.0.lock().unwrap(), TIMEOUT, |seen| !is_asked(seen));
         let has_timed_out = waited.unwrap().1.timed_out();
         assert!(!has_timed_out, "no {question:?} in:\n{}", self.bytes());
         self.send(answer)

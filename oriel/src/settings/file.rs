@@ -15,7 +15,7 @@ use super::{Entry, dotted};
 use crate::Error;
 
 const VERSION: i64 = 1;
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_BYTES: u64 = 1 << 20;
 
 /// The file's text, or `None` if there is no file.
 pub(super) fn read_text(path: &Path) -> Result<Option<TextFile>, Error> {
@@ -28,7 +28,7 @@ pub(super) fn read_text(path: &Path) -> Result<Option<TextFile>, Error> {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);
         }
-        Ok(metadata) if !metadata.is_file() || metadata.len() > MOST_BYTES => {
+        Ok(metadata) if !metadata.is_file() || metadata.len() > MAX_BYTES => {
             return Err(broken("settings have to be a regular file of at most 1 MiB"));
         }
         _ => {}
