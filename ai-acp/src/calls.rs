@@ -8,7 +8,8 @@ use agent_client_protocol::v1::schema::{
     self as acp, SessionUpdate, ToolCallContent, ToolCallStatus, ToolCallUpdateFields as Fields,
     ToolKind,
 };
-use oriel::ai::text::{self, Ends, fenced};
+use ai_support::Ends;
+use oriel::ai::text::{self, fenced};
 use oriel::ai::{Effect, Progress, ToolCall};
 use oriel::chat::{ChangeCause, FileRecord, SessionEvent, StoredFile, ToolStatus};
 use serde_json::Value;

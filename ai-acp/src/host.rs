@@ -25,7 +25,8 @@ use crate::client::{Editor, failed, invalid};
 use crate::folders::Folders;
 use crate::session::Live;
 use crate::wire::{self, Flow};
-use crate::{AcpHost, lock, options, reasonix};
+use crate::{AcpHost, options, reasonix};
+use ai_support::lock;
 
 /// How long the answers to an editor's last requests may take once it has closed its end.
 const LAST_ANSWERS: Duration = Duration::from_secs(3);

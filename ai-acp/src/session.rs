@@ -14,10 +14,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::client::{Editor, chat_error, invalid};
 use crate::folders::Folder;
+use crate::options;
 use crate::terminal::EditorTerminal;
 use crate::updates::Updates;
 use crate::workspace::EditorWorkspace;
-use crate::{lock, options};
+use ai_support::lock;
 
 /// A cancelled turn has only an edit to finish and its journal to close.
 const WIND_UP: Duration = Duration::from_secs(10);

@@ -7,7 +7,7 @@ use oriel::ai::text;
 use oriel::{Environment, Settings};
 use serde_json::Value;
 
-use crate::lock;
+use ai_support::lock;
 
 const MAX_STRING_BYTES: usize = 4000;
 /// A shorter value, such as the dummy key `ollama`, is no secret and would mangle the log.

@@ -14,7 +14,8 @@ use tokio_util::sync::CancellationToken;
 use crate::client::{chat_error, failed};
 use crate::session::{Interruption, Live};
 use crate::updates::Updates;
-use crate::{asks, lock, prompt};
+use crate::{asks, prompt};
+use ai_support::lock;
 
 impl Live {
     /// Takes the session at once, so that a cancel which follows finds the prompt.

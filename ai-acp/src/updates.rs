@@ -7,8 +7,9 @@ use oriel::chat::{
 };
 
 use crate::calls::Calls;
+use crate::reasonix;
 use crate::session::Live;
-use crate::{lock, reasonix};
+use ai_support::lock;
 
 pub(crate) struct Updates<'a> {
     session: &'a Live,

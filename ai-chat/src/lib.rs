@@ -49,8 +49,6 @@ mod store;
 mod tools;
 mod turn;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use agent::{ChatAgent, PromptAgent};
 pub use approval::{Answer, Approval, Ask, Grant, GrantStore, Question, Rules, ToolRule};
 pub use editor::EditorStatus;
@@ -75,8 +73,3 @@ pub use store::{
     SessionWriter, StoreError, StoredSession,
 };
 pub use turn::{Brief, Events, Turn, TurnContext, TurnEnd};
-
-/// No lock here guards an invariant that a panic could break, so poison is ignored.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

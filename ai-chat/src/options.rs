@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use ai_core::{Context, Effort, named_enum};
+use ai_core::{Context, Effort};
+use ai_support::named_enum;
 
 named_enum! {
     /// How a turn goes about its work.

@@ -9,13 +9,14 @@ use crate::agent::{self, Delegating, Roster};
 use crate::{
     ChatAgent, ChatError, GrantStore, Limits, MemoryStore, Rules, Session, SessionFilter,
     SessionHeader, SessionId, SessionOptions, SessionStore, SessionSummary, StoreError,
-    StoredSession, lock, session, tools,
+    StoredSession, session, tools,
 };
+use ai_support::lock;
 
 /// Adds the prompts and tools that chats need. Call it before adding any of your own that are to
 /// replace them.
 pub fn register(ai: AiBuilder) -> AiBuilder {
-    let ai = ai_core::add_prompts![
+    let ai = ai_support::add_prompts![
         ai,
         "chat-apply",
         "chat-cut",

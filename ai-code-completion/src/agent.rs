@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use ai_core::{AgentSpec, Ai, Context, FileError, ModelError, ModelEvent, ModelNeed, PromptError};
@@ -205,7 +205,7 @@ impl CompletionAgent {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        ai_support::lock(&self.0.state)
     }
 }
 

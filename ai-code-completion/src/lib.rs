@@ -41,7 +41,7 @@ pub use request::{CompletionRequest, Document};
 
 /// Adds the agent's prompts.
 pub fn register(ai: AiBuilder) -> AiBuilder {
-    ai_core::add_prompts!(
+    ai_support::add_prompts!(
         ai,
         "code-completion-examples",
         "code-completion-system",

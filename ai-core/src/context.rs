@@ -76,7 +76,6 @@ impl Context {
     }
 
     /// The ends of a text that the user meant for the model, with a notice if that is not all of it.
-    #[doc(hidden)]
     pub fn fit<'a>(&self, name: &str, whole: &'a str, limit: usize) -> Cow<'a, str> {
         if whole.len() > limit {
             let has = whole.len();
@@ -103,13 +102,11 @@ impl Context {
     }
 
     /// The names of the last few files that the model was shown any part of.
-    #[doc(hidden)]
     pub fn recent_files(&self) -> &[String] {
         &self.recent_files
     }
 
     /// Sets the [recent files](Self::recent_files).
-    #[doc(hidden)]
     pub fn with_recent_files(mut self, names: Vec<String>) -> Self {
         self.recent_files = names;
         self
@@ -151,21 +148,18 @@ impl Context {
     }
 
     /// Sets the id of the [`call`](Self::call).
-    #[doc(hidden)]
     pub fn with_call(mut self, id: impl Into<String>) -> Self {
         self.call = Some(id.into());
         self
     }
 
     /// Sets the user's [`message`](Self::message).
-    #[doc(hidden)]
     pub fn with_message(mut self, text: &str) -> Self {
         self.message = Some(text.into());
         self
     }
 
     /// Sets what the model has [`seen`](Self::seen), by the names of the files.
-    #[doc(hidden)]
     pub fn with_seen(mut self, seen: Arc<HashMap<String, Digest>>) -> Self {
         self.seen = seen;
         self

@@ -144,7 +144,7 @@ impl Diagnostic {
     }
 }
 
-crate::named_enum! {
+ai_support::named_enum! {
     /// How bad a problem is.
     pub enum Severity {
         /// The code does not work.

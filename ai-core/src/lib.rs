@@ -42,7 +42,6 @@ mod context;
 mod host;
 pub mod layer;
 mod model;
-mod named;
 mod prompt;
 mod registry;
 mod schema;
@@ -53,6 +52,7 @@ mod workspace;
 
 pub use agent::{AgentSpec, ModelNeed};
 pub use ai::{Ai, AiBuilder, AiVariant};
+pub use ai_support::UnknownName;
 pub use async_trait::async_trait;
 pub use context::{Context, OutputSink};
 pub use host::{
@@ -66,7 +66,6 @@ pub use model::{
     ReplyAssembler, RequestOption, RequestPart, Sampling, Surcharge, ToolCall, ToolChoice,
     ToolResult, ToolSpec, Usage,
 };
-pub use named::UnknownName;
 pub use prompt::{
     CustomAgent, Origin, PromptError, PromptMetadata, PromptSource, Prompts, ResolvedPrompt, Skill,
     Span,
@@ -77,10 +76,8 @@ pub use tool::{
     ToolOutput, ToolSource,
 };
 pub use variable::{Attachment, BoxError, Variable, VariableValue};
-#[doc(hidden)]
-pub use workspace::Page;
 pub use workspace::{
-    ChangeSet, Digest, Entry, FileChange, FileError, FileState, Files, Listing, SeenFile,
+    ChangeSet, Digest, Entry, FileChange, FileError, FileState, Files, Listing, Page, SeenFile,
     Workspace, WorkspacePath,
 };
 /// The versions that this crate's signatures use.

@@ -24,6 +24,12 @@ pub trait Variable: Send + Sync {
         false
     }
 
+    /// Whether it tells of the machine or the moment, as the date does. A short value is then recorded
+    /// with the request, so that a replay elsewhere or later gets the same prompt.
+    fn is_ambient(&self) -> bool {
+        false
+    }
+
     /// The value now.
     async fn resolve(
         &self,

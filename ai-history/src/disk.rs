@@ -1,7 +1,7 @@
 //! File operations that are private to the user, and durable.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use ai_chat::StoreError;
@@ -40,14 +40,8 @@ pub(crate) fn options() -> OpenOptions {
 pub(crate) fn write_whole(folder: &Path, name: &str, bytes: &[u8]) -> Result<(), StoreError> {
     let is_new_folder = !folder.is_dir();
     create_folder(folder)?;
-    let (path, partial) = (folder.join(name), folder.join(format!(".{name}")));
-    let write = || {
-        let mut file = options().create(true).truncate(true).open(&partial)?;
-        file.write_all(bytes)?;
-        file.sync_data()?;
-        fs::rename(&partial, &path)
-    };
-    write().inspect_err(|_| _ = fs::remove_file(&partial)).map_err(failed("write", &path))?;
+    let path = folder.join(name);
+    ai_support::write_atomically(&path, bytes, None).map_err(failed("write", &path))?;
     folder.ancestors().take(1 + usize::from(is_new_folder)).for_each(sync_folder);
     Ok(())
 }

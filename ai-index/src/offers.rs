@@ -192,7 +192,7 @@ impl Variable for SymbolVariable {
         if hits.is_empty() {
             let start = &name[..name.floor_char_boundary(2)];
             let known = self.0.names(start, 2000, cx).await?;
-            let near = ai_core::text::nearest(name, known.iter().map(String::as_str));
+            let near = ai_support::nearest(name, known.iter().map(String::as_str));
             let hint = near.map_or_else(String::new, |near| format!("; did you mean {near}?"));
             return Err(format!("nothing in the workspace defines {name}{hint}").into());
         }

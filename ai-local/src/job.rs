@@ -1,7 +1,7 @@
 //! The worker's end of one reply stream.
 
 use std::fmt::Display;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use ai_core::{ModelError, ModelErrorKind, ModelEvent, Progress};
@@ -27,7 +27,7 @@ impl Job {
     }
 
     pub(crate) fn send(&self, event: ModelEvent) {
-        *self.last_event.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+        *ai_support::lock(&self.last_event) = Instant::now();
         // If the reader has gone, the next checkpoint stops the work.
         _ = self.events.send(Ok(event));
     }
@@ -46,7 +46,7 @@ impl Job {
         if self.events.is_closed() {
             return Err(ModelError::incomplete());
         }
-        let silence = self.last_event.lock().unwrap_or_else(PoisonError::into_inner).elapsed();
+        let silence = ai_support::lock(&self.last_event).elapsed();
         if silence >= HEARTBEAT {
             self.send(ModelEvent::Working);
         }

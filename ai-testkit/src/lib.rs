@@ -28,8 +28,6 @@ mod reply;
 mod server;
 mod workspace;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use history::check_history;
 pub use model::{ScriptedModel, Step};
 #[cfg(feature = "replay")]
@@ -37,7 +35,3 @@ pub use replay::assert_replays;
 pub use reply::HttpReply;
 pub use server::{HttpRequest, MockServer};
 pub use workspace::MemoryWorkspace;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -10,7 +10,7 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 use tokio::sync::{Notify, watch};
 
-use crate::lock;
+use ai_support::lock;
 
 /// One reply of a [`ScriptedModel`].
 #[derive(Clone, Debug, Default)]

@@ -8,8 +8,9 @@ use std::thread;
 
 use serde_json::{Value, json};
 
+use crate::HttpReply;
 use crate::reply::End;
-use crate::{HttpReply, lock};
+use ai_support::lock;
 
 /// A request that a [`MockServer`] received.
 #[derive(Clone, Debug)]

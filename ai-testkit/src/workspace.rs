@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use ai_core::{Workspace, async_trait};
 
-use crate::lock;
+use ai_support::lock;
 
 /// A workspace whose files are in memory, as an editor's buffers are.
 #[derive(Debug)]

@@ -9,8 +9,8 @@ use oriel::{Error, Oriel, Setup};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::ApiError;
-use crate::lock;
 use crate::open::Open;
+use ai_support::lock;
 
 /// So many sessions that nobody watches or runs stay in memory, with the user's choices for them.
 const MAX_IDLE: usize = 64;

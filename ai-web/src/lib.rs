@@ -172,8 +172,3 @@ impl fmt::Debug for WebServer {
         f.debug_struct("WebServer").field("address", &self.address).finish_non_exhaustive()
     }
 }
-
-/// No lock here guards an invariant that a panic could break, so poison is ignored.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

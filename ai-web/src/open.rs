@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::lock;
+use ai_support::lock;
 
 pub(crate) struct Open {
     pub(crate) id: SessionId,

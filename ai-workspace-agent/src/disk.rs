@@ -41,7 +41,7 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
     let path = path.to_owned();
-    tokio::task::spawn_blocking(move || work(&path)).await?
+    ai_support::blocking(move || work(&path)).await
 }
 
 #[async_trait]
@@ -105,7 +105,8 @@ impl Workspace for DiskWorkspace {
     }
 
     async fn entries(&self, paths: Vec<PathBuf>) -> Vec<Option<Entry>> {
-        let all = move || paths.iter().map(|path| entry(path).ok().flatten()).collect();
+        let all =
+            move || paths.iter().map(|path| entry(path).unwrap_or(Some(Entry::Special))).collect();
         tokio::task::spawn_blocking(all).await.unwrap_or_default()
     }
 }

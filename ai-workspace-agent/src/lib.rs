@@ -67,7 +67,7 @@ const SMALL_MODEL_FILE_TOOLS: &[&str] = &["read_file", "edit_file"];
 
 /// Adds the agent's prompts and variables, and its file, edit and lint tools.
 pub fn register(ai: AiBuilder) -> AiBuilder {
-    let ai = ai_core::add_prompts![
+    let ai = ai_support::add_prompts![
         ai,
         "project-info",
         "workspace-examples",
@@ -114,12 +114,5 @@ async fn off_runtime_unless_small<T: Send + 'static>(
     bytes: usize,
     work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
 ) -> Result<T, ToolError> {
-    if bytes <= 8 << 10 { work() } else { off_runtime(work).await }
-}
-
-/// Runs work whose cost grows with a file's size.
-async fn off_runtime<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
-) -> Result<T, ToolError> {
-    tokio::task::spawn_blocking(work).await?
+    if bytes <= 8 << 10 { work() } else { ai_support::blocking(work).await }
 }

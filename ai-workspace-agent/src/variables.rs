@@ -92,6 +92,10 @@ impl Variable for Simple {
         }
     }
 
+    fn is_ambient(&self) -> bool {
+        matches!(self, Self::Folder | Self::Platform)
+    }
+
     fn description(&self) -> &str {
         match self {
             Self::Instructions => "The workspace's AGENTS.md",

@@ -7,10 +7,10 @@ use ai_core::{Ai, AiBuilder, DynTool, LanguageModel, Variable, Workspace};
 use ai_history::JournalStore;
 use ai_workspace_agent::{DiskWorkspace, Lint};
 
-use crate::error::blocking;
 use crate::search::Search;
 use crate::settings::SettingsFile;
 use crate::{Environment, Error, Oriel, Settings};
+use ai_support::blocking;
 
 type Change = Box<dyn FnOnce(AiBuilder) -> AiBuilder + Send>;
 

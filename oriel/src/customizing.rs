@@ -6,8 +6,8 @@ use std::{fmt, fs};
 use ai_core::{PromptError, PromptSource, text};
 use serde::Serialize;
 
-use crate::error::blocking;
 use crate::{Error, Oriel};
+use ai_support::blocking;
 
 /// A prompt, for a list of them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -138,7 +138,7 @@ impl Oriel {
         // A longer id may be meant as a new variant.
         let is_slip = |near: &&str| near.len().abs_diff(id.len()) <= 1 && id.len() >= 8;
         if !prompts.contains(id)
-            && let Some(near) = ai_core::text::nearest(id, built_in).filter(is_slip)
+            && let Some(near) = ai_support::nearest(id, built_in).filter(is_slip)
         {
             return Err(Error::Invalid(format!(
                 "there is no prompt `{id}`; did you mean `{near}`? To make a new one so named, create its file in {}",

@@ -9,12 +9,12 @@ use futures::future::join_all;
 use serde::Serialize;
 
 use crate::Oriel;
-use crate::error::blocking;
 use crate::models::presets::Preset;
+use ai_support::blocking;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-ai_core::named_enum! {
+ai_support::named_enum! {
     /// How a check came out.
     pub enum Health {
         /// All is well.
@@ -111,7 +111,7 @@ impl Oriel {
         each(
             "folders",
             Health::Error,
-            problems.unwrap_or_else(|error| vec![error.to_string()]),
+            problems.unwrap_or_else(|error: crate::Error| vec![error.to_string()]),
             fine,
         )
     }
@@ -136,7 +136,7 @@ impl Oriel {
                     format!("`{folder}` in {key} is no folder. Make it, or correct the name"),
                 )
             };
-            Ok(missing.map(warning).collect())
+            Ok::<_, crate::Error>(missing.map(warning).collect())
         };
         blocking(look).await.unwrap_or_default()
     }

@@ -5,8 +5,8 @@ use std::fs;
 use ai_core::text;
 
 use crate::customizing::{file, is_template};
-use crate::error::blocking;
 use crate::{Error, Oriel, PromptScope, settings};
+use ai_support::blocking;
 
 const MAX_BYTES: usize = 1 << 20;
 

@@ -43,9 +43,3 @@ impl Error {
         }
     }
 }
-
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.map_err(io::Error::from)?
-}

@@ -58,14 +58,14 @@ pub use ai_chat as chat;
 pub use ai_code_completion as completion;
 pub use ai_core as ai;
 pub use ai_history as history;
-#[cfg(feature = "bridge")]
-pub use ai_ide_bridge as bridge;
 #[cfg(feature = "syntax")]
 pub use ai_index as index;
 #[cfg(feature = "local")]
 pub use ai_local as local;
 #[cfg(feature = "mcp")]
 pub use ai_mcp as mcp;
+#[cfg(feature = "bridge")]
+pub use ai_mcp::bridge;
 pub use ai_ollama as ollama;
 pub use ai_openai as openai;
 pub use ai_terminal as terminal;

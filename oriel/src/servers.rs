@@ -99,7 +99,6 @@ impl Settings {
 impl Oriel {
     /// Further MCP servers, such as an editor's. Like those of the settings, they run in the workspace,
     /// go through the user's proxy, and do not inherit providers' keys.
-    #[doc(hidden)]
     pub fn mcp_servers(&self, servers: impl IntoIterator<Item = McpServer>) -> McpServers {
         let root = self.ai().files().and_then(|files| files.root()).ok();
         McpServers::new(servers.into_iter().map(|mut server| {

@@ -18,6 +18,10 @@ impl Variable for Today {
         "The date; with inIso8601 or inUnixSeconds, the time too"
     }
 
+    fn is_ambient(&self) -> bool {
+        true
+    }
+
     async fn resolve(&self, form: Option<&str>, _: &Context) -> Result<VariableValue, BoxError> {
         let now = jiff::Timestamp::now();
         Ok(VariableValue::Text(match form {

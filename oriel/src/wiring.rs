@@ -83,13 +83,13 @@ impl Settings {
     }
 
     #[cfg(feature = "bridge")]
-    pub(crate) fn bridge(&self, folder: &std::path::Path) -> Option<ai_ide_bridge::IdeBridge> {
+    pub(crate) fn bridge(&self, folder: &std::path::Path) -> Option<ai_mcp::bridge::IdeBridge> {
         let named = self.environment.path("CLAUDE_CONFIG_DIR").map(PathBuf::from);
         let locks = named.or_else(|| Some(self.environment.home()?.join(".claude")))?.join("ide");
-        let mut options = ai_ide_bridge::BridgeOptions::new(locks, folder);
+        let mut options = ai_mcp::bridge::BridgeOptions::new(locks, folder);
         options.preferred_port =
             self.environment.get("CLAUDE_CODE_SSE_PORT").and_then(|port| port.parse().ok());
-        Some(ai_ide_bridge::IdeBridge::new(options))
+        Some(ai_mcp::bridge::IdeBridge::new(options))
     }
 
     /// This looks at the disk.
@@ -178,7 +178,7 @@ impl Settings {
         let providers = || registry.providers().iter().map(|provider| provider.name());
         let warning = |id: &String| {
             let (provider, _) = id.split_once('/').filter(|_| !registry.knows(id))?;
-            let near = ai_core::text::nearest(provider, providers())?;
+            let near = ai_support::nearest(provider, providers())?;
             Some(format!(
                 "the settings name `{id}`, but there is no such provider; did you mean `{near}`?"
             ))
@@ -204,7 +204,7 @@ impl Settings {
                 .filter(|name| !known.contains(name) && !OPTIONAL.contains(name))?;
             // A server's tools are not known until it runs.
             let name = Some(name).filter(|name| !name.contains("__") && !name.contains('*'))?;
-            let near = ai_core::text::nearest(name, known.iter().copied());
+            let near = ai_support::nearest(name, known.iter().copied());
             let hint = near.map_or_else(
                 || format!("they are {}", known.join(", ")),
                 |it| format!("did you mean `{it}`?"),

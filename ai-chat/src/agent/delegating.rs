@@ -3,7 +3,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::ChatAgent;
-use crate::{ChatError, Outcome, SelectionReason, TurnContext, lock};
+use crate::{ChatError, Outcome, SelectionReason, TurnContext};
+use ai_support::lock;
 
 pub(crate) const DELEGATING: &str = "delegating";
 /// The purpose of its requests.

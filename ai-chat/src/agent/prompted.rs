@@ -59,7 +59,6 @@ impl PromptAgent {
     /// Offers a small model only these tools when the message names a short file of the workspace.
     ///
     /// Given a tool that searches, it would search that file for a word such as "bug", and give up.
-    #[doc(hidden)]
     pub fn named_file_tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { named_file_tools: Some(names.into_iter().map(Into::into).collect()), ..self }
     }

@@ -3,7 +3,7 @@ use std::fmt;
 
 use ai_core::{BoxError, async_trait};
 
-ai_core::named_enum! {
+ai_support::named_enum! {
     /// What holds for one tool, whatever the approval mode.
     pub enum ToolRule {
         /// It runs without asking.

@@ -11,7 +11,8 @@ use ai_core::{
 
 pub(crate) use variables::is_variable;
 
-use crate::{EditorContext, Session, SessionEvent, TurnContext, lock};
+use crate::{EditorContext, Session, SessionEvent, TurnContext};
+use ai_support::lock;
 
 const MAX_BYTES: usize = 20_000;
 /// How many lines above and below the selection count as nearby.

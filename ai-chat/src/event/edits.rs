@@ -1,7 +1,7 @@
 use ai_core::Digest;
 use serde::{Deserialize, Serialize};
 
-ai_core::named_enum! {
+ai_support::named_enum! {
     /// Why files were changed.
     pub enum ChangeCause {
         /// A tool edited them.

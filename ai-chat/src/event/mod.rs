@@ -326,7 +326,7 @@ impl SessionEvent {
     }
 }
 
-ai_core::named_enum! {
+ai_support::named_enum! {
     /// Why an agent got a turn.
     pub enum SelectionReason {
         /// The message mentioned it, which pins it.
@@ -344,7 +344,7 @@ ai_core::named_enum! {
     }
 }
 
-ai_core::named_enum! {
+ai_support::named_enum! {
     /// How a tool call went.
     pub enum ToolStatus {
         /// It worked.
@@ -369,7 +369,7 @@ pub struct PlanStep {
     pub status: StepStatus,
 }
 
-ai_core::named_enum! {
+ai_support::named_enum! {
     /// How far a step of a plan is.
     #[derive(schemars::JsonSchema)]
     pub enum StepStatus {

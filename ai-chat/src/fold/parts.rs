@@ -1,7 +1,7 @@
 //! What the user sees.
 
-use ai_core::text::Fences;
 use ai_core::{Attachment, Progress, ToolCall};
+use ai_support::Fences;
 use serde::Serialize;
 use serde_json::Value;
 

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::{ContextPart, Rehearsal, parts};
 use crate::agent::ROUTING;
-use crate::{ChatError, ChatRequest, Outcome, Session, SessionEvent, TurnContext, lock};
+use crate::{ChatError, ChatRequest, Outcome, Session, SessionEvent, TurnContext};
+use ai_support::lock;
 
 /// A request that was not sent.
 #[derive(Clone, Debug)]

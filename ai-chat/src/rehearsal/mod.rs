@@ -17,7 +17,8 @@ pub use parts::{ContextPart, ContextPartKind};
 pub use replay::{Divergence, RecordedExchange, Replay};
 pub(crate) use script::Script;
 
-use crate::{ChatService, Record, Session, SessionHeader, StoredSession, TurnContext, lock};
+use crate::{ChatService, Record, Session, SessionHeader, StoredSession, TurnContext};
+use ai_support::lock;
 
 #[derive(Default)]
 pub(crate) struct Rehearsal {

@@ -11,7 +11,7 @@ use serde::Serialize;
 /// What providers charge for a picture of a usual size.
 const IMAGE_TOKENS: usize = 1100;
 
-ai_core::named_enum! {
+ai_support::named_enum! {
     /// What a [`ContextPart`] of a request is.
     pub enum ContextPartKind {
         /// A tool's description and schema.

@@ -12,7 +12,8 @@ use futures::{StreamExt, stream};
 use super::{Divergence, RecordedExchange, parts};
 use crate::agent::ROUTING;
 use crate::turn::{ASKED_TOOLS, CHECK};
-use crate::{Outcome, Record, SelectionReason, SessionEvent, SessionOptions, lock};
+use crate::{Outcome, Record, SelectionReason, SessionEvent, SessionOptions};
+use ai_support::lock;
 
 /// The calls that led to a sub-agent; none for the session's own conversation.
 type Scope = Vec<String>;

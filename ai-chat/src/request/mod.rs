@@ -73,7 +73,7 @@ impl ChatService {
         let mentioned = std::sync::Mutex::new(BTreeSet::new());
         let lookup = |sigil, name: &str| match sigil {
             parse::PATH => {
-                crate::lock(&mentioned).insert(name.to_owned());
+                ai_support::lock(&mentioned).insert(name.to_owned());
                 None
             }
             '@' => Some(roster.as_ref()?.find(name)?.spec().id.clone()),
@@ -91,7 +91,7 @@ impl ChatService {
         };
         // Looking at files takes a wait, so the first pass only gathers their names.
         let markers = parse::parse(text, &lookup);
-        let mentioned = std::mem::take(&mut *crate::lock(&mentioned));
+        let mentioned = std::mem::take(&mut *ai_support::lock(&mentioned));
         match self.existing(mentioned).await {
             paths if paths.is_empty() => markers,
             paths => parse::parse(text, &|sigil, name| match sigil {

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use ai_core::text::Fences;
+use ai_support::Fences;
 use serde::Serialize;
 
 /// A marker in a request.

@@ -81,7 +81,7 @@ impl Session {
             return None;
         }
         let names = known.iter().map(|command| &*command.name);
-        let hint = match text::nearest(name, names) {
+        let hint = match ai_support::nearest(name, names) {
             Some(near) => format!("did you mean /{near}?"),
             None => "type / in a chat to list them".to_owned(),
         };

@@ -43,7 +43,7 @@ impl Session {
 
         let fork = self.0.service.adopt(StoredSession::new(header, records, position));
         fork.configure(|options| *options = self.options());
-        crate::lock(&fork.0.on_ask).clone_from(&crate::lock(&self.0.on_ask));
+        ai_support::lock(&fork.0.on_ask).clone_from(&ai_support::lock(&self.0.on_ask));
         Ok(fork)
     }
 }

@@ -21,8 +21,9 @@ use crate::rehearsal::Rehearsal;
 use crate::turn::{self, Active};
 use crate::{
     Ask, ChatError, ChatService, Events, Grant, PlanStep, Record, SessionEvent, SessionHeader,
-    SessionId, SessionOptions, StoredFile, StoredSession, Transcript, Turn, lock,
+    SessionId, SessionOptions, StoredFile, StoredSession, Transcript, Turn,
 };
+use ai_support::lock;
 
 /// One conversation. Clones are handles to the same session.
 #[derive(Clone)]
@@ -172,7 +173,6 @@ impl Session {
     }
 
     /// What the next turn would have told the user, such as that records are damaged.
-    #[doc(hidden)]
     pub fn take_notices(&self) -> Vec<String> {
         std::mem::take(&mut *lock(&self.0.notices))
     }

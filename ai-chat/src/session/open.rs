@@ -4,7 +4,8 @@ use ai_core::text;
 
 use super::log::Recorder;
 use crate::fold::{Facts, INTERRUPTED};
-use crate::{ChatError, Outcome, Session, SessionEvent, ToolStatus, UserMessage, edits, lock};
+use crate::{ChatError, Outcome, Session, SessionEvent, ToolStatus, UserMessage, edits};
+use ai_support::lock;
 
 const TITLE_BYTES: usize = 80;
 

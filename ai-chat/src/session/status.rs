@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::{Session, SessionEvent, edits, lock};
+use crate::{Session, SessionEvent, edits};
+use ai_support::lock;
 
 /// A session at a glance, for a status line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -7,7 +7,8 @@ use super::{
     SessionFilter, SessionHeader, SessionId, SessionStore, SessionSummary, SessionWriter,
     StoreError, StoredSession,
 };
-use crate::{Record, lock};
+use crate::Record;
+use ai_support::lock;
 
 /// Keeps sessions until the process ends. Clones share them.
 #[derive(Clone, Debug, Default)]

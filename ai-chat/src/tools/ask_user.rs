@@ -1,5 +1,6 @@
-use crate::{TurnContext, lock};
+use crate::TurnContext;
 use ai_core::{Action, Context, Tool, ToolError, async_trait, text};
+use ai_support::lock;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::agent::Roster;
-use crate::{Outcome, TurnContext, UserMessage, agent, lock};
+use crate::{Outcome, TurnContext, UserMessage, agent};
+use ai_support::lock;
 
 pub(crate) const DELEGATE: &str = "delegate";
 

@@ -2,7 +2,8 @@ use ai_core::{Action, Context, Tool, ToolError, async_trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{TurnContext, lock};
+use crate::TurnContext;
+use ai_support::lock;
 
 pub(crate) const SEND_REPORT: &str = "send_report";
 

@@ -7,7 +7,8 @@ use tokio::sync::oneshot;
 
 use super::TurnContext;
 use crate::approval::{Decision, PROTECTED, Policy};
-use crate::{Answer, Approval, Ask, Grant, Mode, SessionEvent, lock};
+use crate::{Answer, Approval, Ask, Grant, Mode, SessionEvent};
+use ai_support::lock;
 
 pub(super) enum Verdict {
     Run { sandboxed: bool, was_shown: bool },

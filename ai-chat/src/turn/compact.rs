@@ -9,7 +9,8 @@ use ai_core::{
 };
 
 use super::TurnContext;
-use crate::{ChatError, Limits, Session, SessionEvent, UserMessage, lock};
+use crate::{ChatError, Limits, Session, SessionEvent, UserMessage};
+use ai_support::lock;
 
 /// What is left of an old tool result.
 const STUB_BYTES: usize = 200;

@@ -14,8 +14,9 @@ use crate::fold::{self, Conversation, Facts};
 use crate::session::log::Recorder;
 use crate::{
     Ask, ChatError, ChatService, Outcome, Question, SelectionReason, Session, SessionEvent,
-    SessionOptions, UserMessage, lock,
+    SessionOptions, UserMessage,
 };
+use ai_support::lock;
 
 /// What an agent answers a turn with. Clones are cheap.
 #[derive(Clone)]

@@ -11,8 +11,9 @@ use crate::request::{Asked, SlowVariables, compose};
 use crate::session::inbox::LeftMessage;
 use crate::{
     ChatError, ChatRequest, Mode, Outcome, SelectionReason, Session, SessionEvent, UserMessage,
-    WorkMode, lock,
+    WorkMode,
 };
+use ai_support::lock;
 
 pub(crate) async fn start(session: &Session, request: ChatRequest) -> Result<Turn, ChatError> {
     let (message, asked) = compose(session, request).await?;

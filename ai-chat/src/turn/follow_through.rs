@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::TurnContext;
 use crate::agent::examples;
-use crate::{ChatError, Mode, SessionEvent, lock};
+use crate::{ChatError, Mode, SessionEvent};
+use ai_support::lock;
 
 const EDIT_FILE: &str = "edit_file";
 /// The start and end of a request are enough to tell what it wants.

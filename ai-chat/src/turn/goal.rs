@@ -4,7 +4,8 @@ use ai_core::{CommandRequest, Effect, Permit, ToolCall, ToolOutput, ToolSpec};
 
 use super::TurnContext;
 use crate::tools::SEND_REPORT;
-use crate::{ChatError, Mode, Outcome, SessionEvent, ToolStatus, WorkMode, lock};
+use crate::{ChatError, Mode, Outcome, SessionEvent, ToolStatus, WorkMode};
+use ai_support::lock;
 
 /// Reminders in a row that the model may answer without calling anything.
 const MAX_IDLE_REMINDERS: u32 = 3;

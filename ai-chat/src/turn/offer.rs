@@ -5,7 +5,8 @@ use std::sync::Arc;
 use ai_core::{DynTool, ToolSpec};
 
 use super::{Brief, TurnContext};
-use crate::{ChatError, ToolRule, lock};
+use crate::{ChatError, ToolRule};
+use ai_support::lock;
 
 type Tools = Vec<Arc<dyn DynTool>>;
 

@@ -5,7 +5,8 @@ use ai_core::{Origin, ResolvedPrompt, ToolCall};
 use super::TurnContext;
 use super::calls::Finished;
 use crate::tools::ACT_ON_THE_TURN;
-use crate::{SessionEvent, ToolStatus, lock};
+use crate::{SessionEvent, ToolStatus};
+use ai_support::lock;
 
 pub(crate) const ASKED_TOOLS: &str = "option:tools";
 /// For a summary that the user asked for: how many records came before it, and the mode.

@@ -3,7 +3,7 @@
 use ai_core::ToolError;
 
 use super::TurnContext;
-use crate::lock;
+use ai_support::lock;
 
 impl TurnContext {
     /// Counts a call of `tool`, or says why there may be no more.

@@ -9,7 +9,8 @@ use ai_core::{ModelError, ModelErrorKind, Replayed};
 
 use super::TurnContext;
 use crate::fold::Conversation;
-use crate::{ChatError, SessionEvent, lock};
+use crate::{ChatError, SessionEvent};
+use ai_support::lock;
 
 /// One thing to leave out of the conversation.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,8 @@ use ai_core::{
 use futures::StreamExt;
 
 use super::TurnContext;
-use crate::{ChatError, SessionEvent, lock};
+use crate::{ChatError, SessionEvent};
+use ai_support::lock;
 
 pub(super) struct Answered {
     pub(super) calls: Vec<ToolCall>,

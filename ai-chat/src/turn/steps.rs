@@ -15,7 +15,8 @@ use super::goal::Pursuit;
 use super::repair;
 use super::repeats::Repeats;
 use super::reply::Answered;
-use crate::{ChatError, Outcome, SessionEvent, lock};
+use crate::{ChatError, Outcome, SessionEvent};
+use ai_support::lock;
 
 /// A small model that has not finished by then will not.
 const SMALL_MODEL_STEPS: u32 = 16;

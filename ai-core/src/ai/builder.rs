@@ -183,7 +183,6 @@ impl AiBuilder {
     }
 
     /// Also heeds the `.orielignore` of a folder above the workspace, given by its real absolute path.
-    #[doc(hidden)]
     pub fn outer_ignore_file(mut self, folder: impl Into<PathBuf>) -> Self {
         self.policy.outer.push(folder.into());
         self

@@ -7,8 +7,8 @@ pub use builder::AiBuilder;
 
 use crate::prompt::PromptSources;
 use crate::{
-    Diagnostics, DynTool, Editor, FileError, Files, ModelRegistry, Prompts, SlashCommand, Terminal,
-    ToolSource, Variable, Workspace,
+    Diagnostics, DynTool, Editor, FileError, Files, ModelError, ModelRegistry, Prompts,
+    SlashCommand, Terminal, ToolSource, Variable, Workspace,
 };
 
 /// Everything that agents work with: models, prompts, variables, tools and the host's services.
@@ -157,6 +157,21 @@ impl AiVariant {
     /// Adds a source of tools, before those that there are.
     pub fn tool_source(mut self, source: Arc<dyn ToolSource>) -> Self {
         self.0.parts.sources.insert(0, source);
+        self
+    }
+
+    /// Leaves out every source of tools.
+    pub fn without_tool_sources(mut self) -> Self {
+        self.0.parts.sources.clear();
+        self
+    }
+
+    /// Lets nothing be sent to a model. Each request and embedding fails with the error that `refuse` gives.
+    pub fn refuse_requests(
+        mut self,
+        refuse: impl Fn() -> ModelError + Send + Sync + 'static,
+    ) -> Self {
+        self.0.models.refusal = Some(Arc::new(refuse));
         self
     }
 

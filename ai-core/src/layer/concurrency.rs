@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures::StreamExt;
 use tokio::sync::Semaphore;
@@ -34,7 +34,7 @@ impl tower::Layer<ModelService> for ConcurrencyLayer {
         let providers = Mutex::new(HashMap::new());
         super::service(move |call| {
             let provider = call.model.info().id.split('/').next().unwrap_or_default().to_owned();
-            let mut providers = providers.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut providers = ai_support::lock(&providers);
             let permits =
                 providers.entry(provider).or_insert_with(|| Arc::new(Semaphore::new(limit)));
             let (permits, mut stream) = (Arc::clone(permits), super::call(&inner, call));

@@ -70,7 +70,6 @@ impl ModelRequest {
     }
 
     /// Where this stops being `earlier` with more at its end.
-    #[doc(hidden)]
     pub fn break_with(&self, earlier: &Self) -> Option<Difference> {
         self.first_difference(earlier, true)
     }
@@ -107,7 +106,6 @@ impl ModelRequest {
     }
 
     /// What a part is, in words.
-    #[doc(hidden)]
     pub fn describe(&self, part: &RequestPart) -> String {
         let at = match part {
             RequestPart::Tool(at) => {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{ModelEvent, ToolCall};
-use crate::text::Fences;
+use ai_support::Fences;
 
 const THINK: &str = "<think>";
 const THINK_END: &str = "</think>";

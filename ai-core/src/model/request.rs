@@ -62,7 +62,6 @@ impl ModelRequest {
     }
 
     /// A copy with no system prompt, messages or tools.
-    #[doc(hidden)]
     pub fn without_conversation(&self) -> Self {
         Self {
             system: String::new(),
@@ -100,13 +99,11 @@ impl Infill {
     }
 
     /// The prefix for a server. Given an empty one, Ollama only loads the model.
-    #[doc(hidden)]
     pub fn sent_prefix(&self) -> &str {
         if self.prefix.is_empty() { "\n" } else { &self.prefix }
     }
 
     /// The suffix for a server. Given an empty one, Ollama answers the prefix as a chat message.
-    #[doc(hidden)]
     pub fn sent_suffix(&self) -> &str {
         if self.suffix.is_empty() { "\n" } else { &self.suffix }
     }
@@ -150,7 +147,6 @@ impl ToolSpec {
     }
 
     /// Leaves out the optional arguments, which a small model fills with nonsense.
-    #[doc(hidden)]
     pub fn keep_required(&mut self) {
         let required = self.parameters["required"].as_array().cloned().unwrap_or_default();
         if let Some(Value::Object(properties)) = self.parameters.get_mut("properties") {
@@ -173,7 +169,7 @@ pub enum ToolChoice {
     None,
 }
 
-crate::named_enum! {
+ai_support::named_enum! {
     /// How hard a reasoning model should think.
     pub enum Effort {
         /// Not at all.
@@ -213,7 +209,6 @@ pub struct Caller {
     pub calls: Vec<String>,
     /// What shaped the request and cannot be looked up again later, such as the date.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    #[doc(hidden)]
     pub circumstances: BTreeMap<String, String>,
 }
 

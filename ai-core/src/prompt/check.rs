@@ -63,7 +63,6 @@ impl Prompts {
     }
 
     /// The variables and the tools that a prompt names, itself or through those that it includes.
-    #[doc(hidden)]
     pub fn names_in(&self, id: &str) -> (Vec<String>, Vec<String>) {
         let (mut variables, mut tools, mut ids, mut next) =
             (Vec::new(), Vec::new(), vec![id.to_owned()], 0);

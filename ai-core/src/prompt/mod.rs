@@ -29,17 +29,6 @@ use template::Template;
 
 const EXTENSION: &str = "prompttemplate";
 
-/// Adds `prompts/<id>.prompttemplate` of the calling crate to a builder, for each id.
-///
-/// Shared between Oriel's crates; not for use outside them.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! add_prompts {
-    ($ai:expr, $($id:literal),+ $(,)?) => {
-        $ai$(.prompt($id, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/prompts/", $id, ".prompttemplate"))))+
-    };
-}
-
 /// Why a prompt could not be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -194,7 +183,6 @@ impl Prompts {
     }
 
     /// Resolves a prompt as a slash command: `$ARGUMENTS`, `$1` and so on come from `arguments`.
-    #[doc(hidden)]
     pub async fn render_command(
         &self,
         id: &str,
@@ -207,7 +195,6 @@ impl Prompts {
     }
 
     /// A tool as the model is to see it, described by the prompt `tool-<name>`.
-    #[doc(hidden)]
     pub async fn describe(
         &self,
         tool: &dyn DynTool,

@@ -128,9 +128,13 @@ pub(super) fn read_text(path: &Path) -> Result<String, PromptError> {
             "it links to another kind of file; copy that here instead",
         ));
     }
-    let file = text::decode(&std::fs::read(path).map_err(unreadable)?);
-    let file = file.ok_or_else(|| problem(&source, 1, "it is not text; save it as UTF-8"))?;
-    Ok(text::with_lf(file.text.trim_end_matches('\x1a')).into_owned())
+    let bytes = std::fs::read(path).map_err(unreadable)?;
+    let (text, has_stray_bytes) = text::decode_unicode(&bytes);
+    if let Some(at) = text.find(|c| c == '\0' || c == '\u{fffd}' && has_stray_bytes) {
+        let line = 1 + text[..at].matches('\n').count();
+        return Err(problem(&source, line, "it is not UTF-8 text; save it as UTF-8"));
+    }
+    Ok(text::with_lf(text.trim_end_matches('\x1a')).into_owned())
 }
 
 /// `text` starts on `first_line` of its file.

@@ -46,6 +46,6 @@ pub(super) fn unknown<'a>(
     if WITHOUT_COUNTERPART.contains(&name) {
         return format!("Theia's {kind} `{name}` has no counterpart in Oriel; take it out");
     }
-    let hint = crate::text::nearest(name, known).map(|near| format!("; did you mean `{near}`?"));
+    let hint = ai_support::nearest(name, known).map(|near| format!("; did you mean `{near}`?"));
     format!("there is no {kind} `{name}`{}", hint.unwrap_or_default())
 }

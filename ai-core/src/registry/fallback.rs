@@ -1,6 +1,6 @@
 //! The models that the registry hands out: wrapped in the layers, and with their fallbacks.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
@@ -39,7 +39,7 @@ impl LanguageModel for Layered {
     }
 
     fn stream(&self, request: Arc<ModelRequest>) -> ModelStream {
-        if let Err(error) = self.registry.check_enabled(&request.caller.agent) {
+        if let Err(error) = self.registry.check_may_send(&request.caller.agent) {
             return stream::iter([Err(error)]).boxed();
         }
         let fallbacks = self.registry.fallbacks(&self.info().id);
@@ -117,14 +117,11 @@ impl ModelRegistry {
     }
 
     fn why_down(&self, id: &str) -> Option<ModelError> {
-        let down = self.down.lock().unwrap_or_else(PoisonError::into_inner);
+        let down = ai_support::lock(&self.down);
         down.get(id).filter(|(since, _)| since.elapsed() < REST).map(|(_, error)| error.clone())
     }
 
     fn note_down(&self, id: &str, error: &ModelError) {
-        self.down
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(id.to_owned(), (Instant::now(), error.clone()));
+        ai_support::lock(&self.down).insert(id.to_owned(), (Instant::now(), error.clone()));
     }
 }

@@ -2,7 +2,7 @@ mod fallback;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use fallback::Layered;
 
@@ -21,6 +21,8 @@ pub struct ModelRegistry {
     known: Arc<Mutex<HashMap<String, Arc<dyn LanguageModel>>>>,
     /// When each model was last given up on, and why.
     down: Arc<Mutex<HashMap<String, (tokio::time::Instant, ModelError)>>>,
+    /// If set, nothing is sent, and this gives the error.
+    pub(crate) refusal: Option<Arc<dyn Fn() -> ModelError + Send + Sync>>,
 }
 
 /// What the builder was told about models.
@@ -44,7 +46,14 @@ impl ModelRegistry {
             table.aliases.entry(DEFAULT.to_owned()).or_insert_with(|| ids.clone().collect());
         }
         let known = Mutex::new(ids.zip(table.models.iter().cloned()).collect());
-        Self { table: Arc::new(table), stack, retry, known: Arc::new(known), down: Arc::default() }
+        Self {
+            table: Arc::new(table),
+            stack,
+            retry,
+            known: Arc::new(known),
+            down: Arc::default(),
+            refusal: None,
+        }
     }
 
     /// Fails if all AI is switched off, or `agent` is. No request of its is then sent.
@@ -63,8 +72,14 @@ impl ModelRegistry {
             .with_remedy(remedy))
     }
 
+    fn check_may_send(&self, agent: &str) -> Result<(), ModelError> {
+        match &self.refusal {
+            Some(refuse) => Err(refuse()),
+            None => self.check_enabled(agent),
+        }
+    }
+
     /// The alias or id that stands for one of `agent`'s needs: the user's choice, or else the need's.
-    #[doc(hidden)]
     pub fn reference<'a>(&'a self, agent: &str, need: &'a ModelNeed) -> &'a str {
         let chosen = |purpose| self.table.overrides.get(&(agent.to_owned(), purpose));
         chosen(Some(need.purpose.clone())).or_else(|| chosen(None)).unwrap_or(&need.model)
@@ -121,8 +136,9 @@ impl ModelRegistry {
 
     /// One vector for each text, from the embedding model `id`. A failure that may pass is retried.
     pub async fn embed(&self, id: &str, texts: &[String]) -> Result<Vec<Vec<f32>>, ModelError> {
-        self.check_enabled("")?;
-        let ((provider, name), mut failures) = (self.provider_of(id)?, 0);
+        self.check_may_send("")?;
+        let (provider, name) = self.provider_of(id)?;
+        let mut failures = 0;
         let vectors = loop {
             match provider.embed(name, texts).await {
                 Ok(vectors) => break vectors,
@@ -202,7 +218,7 @@ impl ModelRegistry {
     }
 
     fn made(&self) -> MutexGuard<'_, HashMap<String, Arc<dyn LanguageModel>>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        ai_support::lock(&self.known)
     }
 }
 

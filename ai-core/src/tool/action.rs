@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 use super::{ShellCommand, ToolError, ToolOutput};
 use crate::{ChangeSet, Files};
 
-crate::named_enum! {
+ai_support::named_enum! {
     /// What running an action does to the world. Approval goes by this.
     pub enum Effect {
         /// Nothing: it only looks. Such calls run in parallel.
@@ -123,7 +123,6 @@ impl Action {
     }
 
     /// Takes the changes out, for a caller that applies them itself before it calls `run`.
-    #[doc(hidden)]
     pub fn take_changes(&mut self) -> Option<Arc<ChangeSet>> {
         let Preview::Changes(changes) = self.preview.clone() else { return None };
         self.preview = Preview::None;

@@ -1,9 +1,11 @@
 //! Runs a command for a tool.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{Permit, ToolError, ToolOutput};
-use crate::text::{self, Ends};
+use ai_support::Ends;
+
+use crate::text;
 use crate::{CommandEnd, CommandRequest, Context};
 
 /// What programs print when the sandbox refuses a write or a connection.
@@ -36,11 +38,11 @@ impl Context {
         let (kept, cx) = (ends.clone(), self.clone());
         let sink = Arc::new(move |piece: &str| {
             cx.show(piece);
-            kept.lock().unwrap_or_else(PoisonError::into_inner).push(piece);
+            ai_support::lock(&kept).push(piece);
         });
         let end = terminal.run(request, sink).await?;
 
-        let printed = ends.lock().unwrap_or_else(PoisonError::into_inner).text();
+        let printed = ai_support::lock(&ends).text();
         let printed = text::without_escapes(printed.trim_end());
         let status = match end {
             CommandEnd::Exited(status) => format!("exit status {status}"),

@@ -34,7 +34,6 @@ pub struct FileChange {
     /// What it holds afterwards.
     pub after: Option<FileState>,
     /// The topmost folder that exists only for this file's sake, and goes when the file goes.
-    #[doc(hidden)]
     pub own_folder: Option<WorkspacePath>,
     /// For a new file, the one in the same set whose place it takes. Only diffs go by this.
     pub moved_from: Option<WorkspacePath>,

@@ -51,7 +51,6 @@ pub struct SeenFile {
     pub digest: Digest,
     /// The part that was shown, unless that was all of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[doc(hidden)]
     pub page: Option<Page>,
 }
 

@@ -117,7 +117,7 @@ impl<'a> Exclusions<'a> {
         Ok(is_secret(path.strip_prefix(root).unwrap_or(path), is_folder))
     }
 
-    /// A file that cannot be understood is an error, since ignoring it would expose what it hides.
+    /// A file that cannot be read or understood is an error, since ignoring it would expose what it hides.
     async fn read_rules(&self, folder: &Path) -> Result<Option<Gitignore>, FileError> {
         let path = folder.join(IGNORE_FILE);
         let name = path.to_string_lossy();
@@ -127,18 +127,25 @@ impl<'a> Exclusions<'a> {
                 return Err(invalid("it is over 1 MiB; shorten it".to_owned()));
             }
             Ok(Some(Entry::File { .. })) => {}
+            Err(error) if !is_missing(&error) => return Err(FileError::io("read", &name)(error)),
             _ => return Ok(None),
         }
         let bytes = self.workspace.read_saved(&path).await.map_err(FileError::io("read", &name))?;
-        let file = crate::text::decode(&bytes);
-        let file = file.ok_or_else(|| invalid("it is not text; save it as UTF-8".to_owned()))?;
+        let (text, _) = crate::text::decode_unicode(&bytes);
         let mut builder = GitignoreBuilder::new(".");
-        for (index, line) in crate::text::with_lf(&file.text).lines().enumerate() {
+        for (index, line) in crate::text::with_lf(&text).lines().enumerate() {
+            if line.contains('\0') || line.contains('\u{fffd}') && !line.starts_with('#') {
+                return Err(invalid(format!("line {} is not UTF-8; save it as UTF-8", index + 1)));
+            }
             let bad_line = |error| invalid(format!("line {}: {error}", index + 1));
             builder.add_line(None, line).map_err(bad_line)?;
         }
         builder.build().map(Some).map_err(|error| invalid(error.to_string()))
     }
+}
+
+fn is_missing(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
 pub(super) fn is_secret(path: &Path, is_folder: bool) -> bool {

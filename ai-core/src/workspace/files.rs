@@ -73,7 +73,6 @@ impl Files {
     }
 
     /// Whether a file is excluded by default, as `.env` is. This is for a host with no workspace.
-    #[doc(hidden)]
     pub fn is_secret(path: &Path) -> bool {
         super::exclusion::is_secret(path, false)
     }
@@ -116,7 +115,6 @@ impl Files {
     }
 
     /// Whether the last part of `given` is itself a symbolic link.
-    #[doc(hidden)]
     pub async fn is_link(&self, given: impl AsRef<Path>) -> Result<bool, FileError> {
         let written = normalize(&self.root()?.join(&given));
         let (Some(folder), Some(name)) = (written.parent(), written.file_name()) else {
@@ -156,7 +154,6 @@ impl Files {
     }
 
     /// Like [`state`](Self::state), but a folder counts as no file. An undo may be about to remove it.
-    #[doc(hidden)]
     pub async fn state_if_file(
         &self,
         path: &WorkspacePath,

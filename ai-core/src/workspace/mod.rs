@@ -81,11 +81,12 @@ pub trait Workspace: Send + Sync {
         }
     }
 
-    /// [`entry`](Self::entry) for each of many paths, with `None` for a failure.
+    /// [`entry`](Self::entry) for each of many paths, with [`Entry::Special`] for a failure. `None` has to
+    /// mean that nothing is there, or an ignore file that cannot be read would hide nothing.
     async fn entries(&self, paths: Vec<PathBuf>) -> Vec<Option<Entry>> {
         let mut entries = Vec::with_capacity(paths.len());
         for path in paths {
-            entries.push(self.entry(&path).await.ok().flatten());
+            entries.push(self.entry(&path).await.unwrap_or(Some(Entry::Special)));
         }
         entries
     }
@@ -108,7 +109,7 @@ pub enum Entry {
     },
     /// A folder.
     Folder,
-    /// A pipe, socket or device, which a read could hang on.
+    /// A pipe, socket or device, which a read could hang on, or something that cannot be looked at.
     Special,
 }
 

@@ -1,6 +1,8 @@
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ai_core::{Ai, ChangeSet, FileError, FileState, Files};
+use ai_core::{Ai, ChangeSet, FileError, FileState, Files, Workspace};
 use ai_testkit::MemoryWorkspace;
 
 fn open(workspace: &Arc<MemoryWorkspace>) -> Files {
@@ -59,6 +61,8 @@ async fn one_policy_binds_resolving_and_listing() {
 async fn an_ignore_file_that_cannot_be_understood_exposes_nothing() {
     let files = open(&MemoryWorkspace::new([(".orielignore", "ok\n[z-a]"), ("x", "")]));
     assert!(files.resolve("x").await.unwrap_err().to_string().contains(".orielignore: line 2"));
+    let files = open(&MemoryWorkspace::new([(".orielignore", b"# caf\xe9\ncaf\xe9")]));
+    assert!(files.resolve("x").await.unwrap_err().to_string().contains("line 2 is not UTF-8"));
 }
 
 #[tokio::test]
@@ -102,4 +106,34 @@ async fn apply_then_invert_restores_every_byte() {
         set.invert().apply(&files).await.unwrap();
         assert_eq!(workspace.files(), original, "seed {seed}");
     }
+}
+
+/// A workspace in which `.orielignore` cannot be read.
+struct Denying(Arc<MemoryWorkspace>);
+
+#[ai_core::async_trait]
+impl Workspace for Denying {
+    fn roots(&self) -> &[PathBuf] {
+        self.0.roots()
+    }
+
+    async fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        if path.ends_with(".orielignore") {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        self.0.read(path).await
+    }
+
+    async fn list(&self, folder: &Path, limit: usize) -> io::Result<Vec<PathBuf>> {
+        self.0.list(folder, limit).await
+    }
+}
+
+#[tokio::test]
+async fn an_ignore_file_that_cannot_be_read_exposes_nothing() {
+    let workspace = Denying(MemoryWorkspace::new([(".orielignore", "hidden"), ("hidden", "")]));
+    let ai = Ai::builder().workspace(Arc::new(workspace)).build();
+    let files = ai.files().unwrap();
+    assert!(files.resolve("hidden").await.unwrap_err().to_string().contains(".orielignore"));
+    assert!(files.list(&files.resolve("").await.unwrap()).await.is_err());
 }

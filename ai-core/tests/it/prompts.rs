@@ -188,7 +188,7 @@ async fn later_folders_override_earlier_ones_and_edits_take_effect() {
 
     save(workspace.path(), "main", [0, 1, 2, 0]);
     assert!(
-        render().await.unwrap_err().to_string().contains("not text"),
+        render().await.unwrap_err().to_string().contains("save it as UTF-8"),
         "a broken override is not passed over"
     );
 }

@@ -1,4 +1,5 @@
-use ai_core::text::{Ends, decode, keep_ends, without_escapes};
+use ai_core::text::{decode, keep_ends, without_escapes};
+use ai_support::Ends;
 
 fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(to_bytes).collect()
@@ -77,4 +78,5 @@ fn both_ends_are_kept_however_the_text_arrives() {
 #[test]
 fn terminal_sequences_are_taken_out() {
     assert_eq!(without_escapes("\x1b[1;31mred\x1b[0m \x1b]0;title\x07é\x1b(B!\x1b"), "red é!");
+    assert_eq!(without_escapes("\x1b]0;no end\nnext\r\n"), "\nnext\r\n");
 }

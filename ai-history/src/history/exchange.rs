@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::format::{Answer, Line, Piece, Request};
 
-ai_core::named_enum! {
+ai_support::named_enum! {
     /// How an exchange ended.
     pub enum ExchangeStatus {
         /// The reply is complete.
@@ -156,7 +156,6 @@ impl Exchange {
     }
 
     /// The request, to be sent again outside its session, and what a model needs for that.
-    #[doc(hidden)]
     pub fn for_another_model(&self) -> (ModelRequest, ModelNeed) {
         let (mut request, mut need) = (self.request(), ModelNeed::new(&self.caller().purpose));
         (request.caller, need.capabilities) =

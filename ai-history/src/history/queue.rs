@@ -1,8 +1,9 @@
 //! Between the requests, which must not wait, and the disk.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use ai_core::{ModelInfo, ModelRequest};
+use ai_support::lock;
 use tokio::sync::watch;
 
 use super::HistoryOptions;
@@ -104,9 +105,4 @@ impl Drop for Drain {
             self.0.done.send_replace(pushed);
         }
     }
-}
-
-/// No lock here guards an invariant that a panic could break.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

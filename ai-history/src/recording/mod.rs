@@ -62,12 +62,15 @@ impl Recording {
         })
     }
 
-    /// Reads what [`to_json`](Self::to_json) gave, in whichever encoding it has been saved.
+    /// Reads what [`to_json`](Self::to_json) gave, as UTF-8 or as UTF-16 with a byte order mark.
     pub fn from_json(bytes: &[u8]) -> Result<Self, StoreError> {
         let wrong = |why: &dyn std::fmt::Display| {
             StoreError::Failed(format!("this is no session that was exported as JSON: {why}"))
         };
-        let json = text::decode(bytes).ok_or_else(|| wrong(&"it is not text"))?.text;
+        let (json, has_stray_bytes) = text::decode_unicode(bytes);
+        if has_stray_bytes || json.contains('\0') {
+            return Err(wrong(&"it is not UTF-8 text; save it as UTF-8"));
+        }
         let json = json.trim_end_matches('\x1a');
         match serde_json::from_str(json).map_err(|error| wrong(&error))? {
             Versioned { format, .. } if format != FORMAT => {

@@ -67,7 +67,7 @@ const LONGEST_HEADING: usize = 120;
 pub(super) fn definitions(path: &Path, text: &str) -> Vec<Definition> {
     let is_prose = kinds::is_prose(path);
     let (mut found, mut comment_start) = (Vec::<Definition>::new(), None);
-    let mut fences = ai_core::text::Fences::default();
+    let mut fences = ai_support::Fences::default();
     for (number, line) in text.split_inclusive('\n').enumerate() {
         let defined = match is_prose {
             true => heading(line).filter(|_| !fences.in_block()),

@@ -16,7 +16,7 @@ mod write;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use ai_core::{AgentSpec, Context};
 pub use error::IndexError;
@@ -142,7 +142,7 @@ impl CodeIndex {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        ai_support::lock(&self.0.state)
     }
 
     /// `None` for an index in memory.
@@ -164,6 +164,5 @@ impl fmt::Debug for CodeIndex {
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> std::io::Result<T> + Send + 'static,
 ) -> Result<T, IndexError> {
-    let result = tokio::task::spawn_blocking(work).await.map_err(std::io::Error::from).flatten();
-    result.map_err(IndexError::Store)
+    ai_support::blocking(work).await.map_err(IndexError::Store)
 }

@@ -80,8 +80,7 @@ impl Notes {
         state.notes.retain(|key, _| live.contains(key));
         let Some(path) = &self.path else { return Ok(()) };
         let bytes: Vec<_> = state.notes.iter().flat_map(|(key, note)| encode(*key, note)).collect();
-        let partial = path.with_extension("tmp");
-        fs::write(&partial, &bytes).and_then(|()| fs::rename(&partial, path))?;
+        ai_support::write_atomically(path, &bytes, None)?;
         state.good_bytes = bytes.len() as u64;
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Sorts the bytes of a reply into text that can be shown and calls that cannot.
 
-use ai_core::text::Fences;
+use ai_support::Fences;
 
 use super::calls::CALL;
 

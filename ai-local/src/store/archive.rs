@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +50,7 @@ impl Archive {
         let damaged = || io::Error::other(format!("`{name}` is damaged"));
         let entry = self.index.get(name).filter(|entry| entry.length <= self.size);
         let entry = entry.ok_or_else(damaged)?;
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = ai_support::lock(&self.file);
         let bytes = read_range(&mut file, entry.offset, entry.length)?;
         drop(file);
         if crc32fast::hash(&bytes) == entry.crc32 { Ok(bytes) } else { Err(damaged()) }

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::process::{Child, Command};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 /// Every process of a command inherits this, so those that left its group can still be found.
 const MARK: &str = "ORIEL_COMMAND_ID";
@@ -59,7 +59,7 @@ impl Starter {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        ai_support::lock(&self.state)
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::error::{Answer, ApiError, Body, Id};
 use crate::host::Shared;
-use crate::lock;
+use ai_support::lock;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

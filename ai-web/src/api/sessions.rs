@@ -84,7 +84,7 @@ pub(super) async fn list(host: Shared, Params(listing): Params<Listing>) -> Answ
         let mut shown = json!(summary);
         let open = host.running(summary.header.id.as_str());
         shown["running"] = open.is_some().into();
-        shown["waiting"] = open.is_some_and(|open| crate::lock(&open.ask).is_some()).into();
+        shown["waiting"] = open.is_some_and(|open| ai_support::lock(&open.ask).is_some()).into();
         shown
     });
     Ok(Json(json!({ "sessions": sessions.collect::<Value>() })))

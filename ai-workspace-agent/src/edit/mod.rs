@@ -44,7 +44,7 @@ pub(crate) async fn rewrite(
     change: impl FnOnce(&str) -> Result<String, ToolError> + Send + 'static,
 ) -> Result<FileState, ToolError> {
     let (name, state) = (path.to_string(), state.clone());
-    crate::off_runtime(move || {
+    ai_support::blocking(move || {
         let file = text::decode(&state.bytes).ok_or_else(|| FileError::Binary(name.clone()))?;
         let encoded = change(&file.text).and_then(|text| Ok(file.encoding.encode(&text)?));
         let bytes =

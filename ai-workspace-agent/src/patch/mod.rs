@@ -136,7 +136,7 @@ impl Tool for ApplyPatch {
 
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
         let mut changes = ChangeSet::default();
-        for patch in crate::off_runtime(move || parse(&input.patch)).await? {
+        for patch in ai_support::blocking(move || parse(&input.patch)).await? {
             let staged = stage(cx.files()?, &mut changes, patch).await;
             staged.map_err(|error| {
                 ToolError::new(format!("no part of the patch was applied. {error}"))

@@ -61,7 +61,7 @@ async fn search(
     input: Input,
     most_bytes: usize,
 ) -> Result<String, ToolError> {
-    let (matcher, note) = crate::off_runtime(move || matcher(&input.pattern)).await?;
+    let (matcher, note) = ai_support::blocking(move || matcher(&input.pattern)).await?;
     // Shared rather than cloned, since each clone builds its automaton anew.
     let matcher = Arc::new(matcher);
     let (paths, is_complete) = super::select(files, path, input.glob.as_deref()).await?;
@@ -131,7 +131,7 @@ async fn search_file(
         // This says what is wrong with it.
         Some(_) => files.read(&path).await?,
     };
-    crate::off_runtime(move || {
+    ai_support::blocking(move || {
         let mut found = Found { name: path.name(), lines: Vec::new() };
         if let Some(file) = text::decode(&bytes) {
             let mut searcher =

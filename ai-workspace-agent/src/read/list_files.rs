@@ -56,7 +56,7 @@ pub(crate) async fn listing(
     let (files, is_complete) = super::select(cx.files()?, folder, glob).await?;
     let most_bytes = cx.output_limit();
     let top = if folder.name() == "." { 0 } else { folder.name().matches('/').count() + 1 };
-    crate::off_runtime(move || {
+    ai_support::blocking(move || {
         let size = |lines: &Vec<String>| lines.iter().map(|line| line.len() + 1).sum::<usize>();
         let fits = |lines: &Vec<String>| lines.len() <= MAX_LINES && size(lines) <= most_bytes;
         let deepest =

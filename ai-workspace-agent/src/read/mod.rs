@@ -4,7 +4,7 @@ mod grep;
 mod list_files;
 mod read_file;
 
-use ai_core::{Entry, FileError, FileState, Files, ToolError, WorkspacePath, text};
+use ai_core::{Entry, FileError, FileState, Files, ToolError, WorkspacePath};
 use globset::GlobBuilder;
 
 pub(crate) use grep::Grep;
@@ -33,9 +33,9 @@ async fn not_found(files: &Files, path: &WorkspacePath) -> ToolError {
         let mut similar: Vec<_> =
             names.clone().filter(|name| own_name(name) == own_name(&wanted)).take(5).collect();
         if similar.is_empty() {
-            similar.extend(text::nearest(&wanted, names));
+            similar.extend(ai_support::nearest(&wanted, names));
         }
-        Ok(if similar.is_empty() {
+        Ok::<_, ToolError>(if similar.is_empty() {
             String::new()
         } else {
             format!("; did you mean {}?", similar.join(" or "))
@@ -43,7 +43,7 @@ async fn not_found(files: &Files, path: &WorkspacePath) -> ToolError {
     };
     ToolError::new(format!(
         "{path} does not exist{}",
-        crate::off_runtime(suggest).await.unwrap_or_default()
+        ai_support::blocking(suggest).await.unwrap_or_default()
     ))
 }
 

@@ -2,7 +2,6 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 /// Whether an address is on the public internet, rather than on this machine, on its networks, or
 /// reserved. An IPv6 address that carries an IPv4 one is judged by that.
-#[doc(hidden)]
 pub fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => is_public_v4(address),

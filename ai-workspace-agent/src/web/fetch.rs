@@ -74,8 +74,10 @@ async fn fetch(options: &WebOptions, mut url: Url) -> Result<String, ToolError> 
                 } else {
                     ""
                 };
-                return crate::off_runtime(move || Ok(page::to_text(&body, &content_type)? + note))
-                    .await;
+                return ai_support::blocking(move || {
+                    Ok(page::to_text(&body, &content_type)? + note)
+                })
+                .await;
             }
             (status, _) => {
                 return Err(ToolError::new(format!("{url} answered with status {status}")));

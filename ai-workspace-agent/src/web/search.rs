@@ -81,7 +81,7 @@ impl Tool for WebSearch {
                 let reply = reply.map_err(|_| {
                     ToolError::new("the search service did not answer within 30 s")
                 })??;
-                crate::off_runtime(move || Ok(list(&reply).into())).await
+                ai_support::blocking(move || Ok(list(&reply).into())).await
             },
         ))
     }

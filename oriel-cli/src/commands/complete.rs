@@ -1,4 +1,4 @@
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use oriel::Oriel;
 use oriel::ai::ModelEvent;
@@ -26,7 +26,7 @@ pub(super) async fn complete(
     let agent = oriel.completion_builder().watch(move |event| {
         // A completion is never tried again, and its error follows.
         if !matches!(event, ModelEvent::Retrying { .. }) {
-            printer.lock().unwrap_or_else(PoisonError::into_inner).watch(event);
+            ai_support::lock(&printer).watch(event);
         }
     });
     match agent.build().inline(request).await? {

@@ -1,5 +1,5 @@
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use oriel::Oriel;
 use oriel::ai::{Context, FileError, text};
@@ -128,9 +128,9 @@ async fn with_index<T>(
         (oriel.index().ok_or_else(off)?, Arc::new(Mutex::new(Printer::default())));
     let shared = printer.clone();
     let cx = Context::new(oriel.ai()).with_progress(move |progress| {
-        shared.lock().unwrap_or_else(PoisonError::into_inner).progress(&progress);
+        ai_support::lock(&shared).progress(&progress);
     });
     let result = work(index, &cx).await;
-    printer.lock().unwrap_or_else(PoisonError::into_inner).start_line();
+    ai_support::lock(&printer).start_line();
     Ok(result?)
 }

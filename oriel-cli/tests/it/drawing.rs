@@ -80,7 +80,7 @@ fn control_sequences_are_shown_and_not_obeyed() {
     screen.send("Go").wait_for("Allow this?");
     assert!(!screen.press("y").settle_on("Reasoning, 2 words").contains("hidden"));
     let shown = screen.press("\x0f").wait_for("hidden");
-    assert!(shown.contains("a\\u{1b}]0;title") && shown.contains("│ xy\\u{7}"), "{shown}");
+    assert!(shown.contains("a\\u{1b}]0;title") && shown.contains("│ xy\n"), "{shown}");
     assert!(
         !["\x07", "\x1b]", "\x1b[2J", "\u{9b}", "\u{202e}"]
             .iter()

@@ -154,7 +154,6 @@ impl Settings {
     }
 
     /// The variables that hold a provider's key, under any name. Commands do not inherit them.
-    #[doc(hidden)]
     pub fn secret_variables(&self) -> Vec<OsString> {
         let providers = self.values.providers.values();
         let named = providers.clone().filter_map(|provider| provider.api_key_env.as_deref());

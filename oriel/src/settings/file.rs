@@ -1,15 +1,16 @@
-//! Reads one `config.toml`. A bad entry is passed over with a warning, and the rest holds.
+//! Reads one `config.toml`. A bad entry is passed over with a warning, and the rest holds. A bad
+//! restriction is an error, since the user would otherwise work on without it.
 
 use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use ai_core::text::{self, TextFile};
+use ai_core::text;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml_edit::{Document, Item, TableLike};
 
-use super::keys::{self, Form, KEYS};
+use super::keys::{self, Form, KEYS, SettingKey};
 use super::values::Values;
 use super::{Entry, dotted};
 use crate::Error;
@@ -17,8 +18,33 @@ use crate::Error;
 const VERSION: i64 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 
-/// The file's text, or `None` if there is no file.
-pub(super) fn read_text(path: &Path) -> Result<Option<TextFile>, Error> {
+pub(super) const NOT_UTF8: &str = "this is not UTF-8 text; save the file as UTF-8";
+
+/// The file's text with LF for line endings, or `None` if there is no file.
+pub(super) fn read_text(path: &Path) -> Result<Option<String>, Error> {
+    let Some(bytes) = read_bytes(path)? else { return Ok(None) };
+    let text = tidy(&text::decode_unicode(&bytes).0);
+    if text.contains('\0') {
+        return Err(not_text(path, 1));
+    }
+    Ok(Some(text))
+}
+
+/// Some Windows programs end a file with DOS's end-of-file mark.
+fn tidy(text: &str) -> String {
+    text::with_lf(text.trim_end_matches(['\x1a', '\0'])).into_owned()
+}
+
+pub(super) fn not_text(path: &Path, line: usize) -> Error {
+    Error::Settings { file: path.to_owned(), line, problem: NOT_UTF8.to_owned() }
+}
+
+/// Whether decoding has left U+FFFD anywhere in `value`.
+pub(super) fn has_stray_bytes(value: &Value) -> bool {
+    value.to_string().contains('\u{fffd}')
+}
+
+pub(super) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     let broken = |problem: &str| Error::Settings {
         file: path.to_owned(),
         line: 1,
@@ -33,13 +59,11 @@ pub(super) fn read_text(path: &Path) -> Result<Option<TextFile>, Error> {
         }
         _ => {}
     }
-    let bytes = fs::read(path).map_err(Error::io("read", path))?;
-    text::decode(&bytes).map(Some).ok_or_else(|| broken("this is not text; save it as UTF-8"))
+    fs::read(path).map(Some).map_err(Error::io("read", path))
 }
 
 pub(super) fn parse(path: &Path, text: &str) -> Result<Document<String>, Error> {
-    // Some Windows programs end a file with DOS's end-of-file mark.
-    let text = text::with_lf(text.trim_end_matches(['\x1a', '\0'])).into_owned();
+    let text = tidy(text);
     let document = Document::parse(text.clone()).map_err(|error| {
         let start = error.span().map_or(0, |span| span.start);
         let line = 1 + text.as_bytes().iter().take(start).filter(|byte| **byte == b'\n').count();
@@ -47,6 +71,7 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Document<String>, Error> 
         let hint = match written {
             _ if written.contains(['“', '”', '‘', '’']) => "; use straight quotes",
             _ if written.contains('\u{a0}') => "; replace the non-breaking space by a plain one",
+            _ if written.contains('\u{fffd}') => "; save the file as UTF-8",
             _ if written.starts_with("```") => "; take out the Markdown fence",
             _ if written.contains(":\\") => "; put a Windows path in single quotes",
             _ => "",
@@ -73,39 +98,60 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Document<String>, Error> 
 }
 
 pub(super) fn read(path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Entry>, Error> {
-    let Some(file) = read_text(path)? else { return Ok(Vec::new()) };
-    let document = parse(path, &file.text)?;
+    let Some(text) = read_text(path)? else { return Ok(Vec::new()) };
+    let document = parse(path, &text)?;
     let line_ends = document.raw().match_indices('\n').map(|(at, _)| at).collect();
-    let mut reader = Reader { path, line_ends, entries: Vec::new(), warnings };
-    reader.table(document.as_table(), &[]);
+    let mut reader = Reader { file: path, line_ends, entries: Vec::new(), warnings };
+    reader.table(document.as_table(), &[])?;
     Ok(reader.entries)
 }
 
 struct Reader<'a> {
-    path: &'a Path,
+    file: &'a Path,
     line_ends: Vec<usize>,
     entries: Vec<Entry>,
     warnings: &'a mut Vec<String>,
 }
 
 impl Reader<'_> {
-    fn table(&mut self, table: &dyn TableLike, parent: &[String]) {
+    fn table(&mut self, table: &dyn TableLike, parent: &[String]) -> Result<(), Error> {
         for (name, item) in table.iter() {
-            let start = table.key(name).and_then(|key| key.span()).map_or(0, |span| span.start);
-            let origin = format!(
-                "{}:{}",
-                self.path.display(),
-                1 + self.line_ends.partition_point(|end| *end < start)
-            );
             let path = [parent, &[name.to_owned()]].concat();
-            if let Err(problem) = self.item(&path, item, &origin) {
-                self.warnings.push(format!("{origin}: `{}` is ignored: {problem}", dotted(&path)));
+            let key = KEYS.iter().find(|key| key.starts_with(&path));
+            if key.is_some_and(|key| key.len() > path.len())
+                && let Some(inner) = item.as_table_like()
+            {
+                self.table(inner, &path)?;
+                continue;
             }
+            let start = table.key(name).and_then(|key| key.span()).map_or(0, |span| span.start);
+            let line = 1 + self.line_ends.partition_point(|end| *end < start);
+            let origin = format!("{}:{line}", self.file.display());
+            let value = to_json(item);
+            if has_stray_bytes(&value) || name.contains('\u{fffd}') {
+                return Err(not_text(self.file, line));
+            }
+            let Err(problem) = self.add(key, &path, value.clone(), &origin) else { continue };
+            let name = dotted(&path);
+            if keys::is_meant_to_restrict(&path, &value) {
+                let problem =
+                    format!("`{name}` looks like a restriction, but would not hold: {problem}");
+                return Err(Error::Settings { file: self.file.to_owned(), line, problem });
+            }
+            self.warnings.push(format!("{origin}: `{name}` is ignored: {problem}"));
         }
+        Ok(())
     }
 
-    fn item(&mut self, path: &[String], item: &Item, origin: &str) -> Result<(), String> {
-        let Some(key) = KEYS.iter().find(|key| key.starts_with(path)) else {
+    /// Adds one entry, or says what is wrong with it.
+    fn add(
+        &mut self,
+        key: Option<&'static SettingKey>,
+        path: &[String],
+        value: Value,
+        origin: &str,
+    ) -> Result<(), String> {
+        let Some(key) = key else {
             return Err(match keys::nearest(path) {
                 Some(near) => format!("there is no such setting; did you mean `{near}`?"),
                 None => format!(
@@ -115,25 +161,11 @@ impl Reader<'_> {
             });
         };
         if key.len() > path.len() {
-            let table = item
-                .as_table_like()
-                .ok_or_else(|| format!("it has to be a table, as for `{}`", key.name))?;
-            self.table(table, path);
-            return Ok(());
+            return Err(format!("it has to be a table, as for `{}`", key.name));
         }
-        let value = match to_json(item) {
+        let value = match value {
             single @ Value::String(_) if matches!(key.form, Form::List | Form::Additive) => {
                 vec![single].into()
-            }
-            // One bad element must not void the other deny rules.
-            Value::Array(items)
-                if key.form == Form::Additive && !items.iter().all(Value::is_string) =>
-            {
-                self.warnings.push(format!(
-                    "{origin}: in `{}`, what is not a string is ignored",
-                    dotted(path)
-                ));
-                items.into_iter().filter(Value::is_string).collect()
             }
             Value::Bool(false) if key.name == "tools.NAME" => "disabled".into(),
             value => value,

@@ -1,5 +1,7 @@
 //! Every key, with what it means and what a workspace may do with it.
 
+use serde_json::Value;
+
 /// A key of `config.toml`.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -145,7 +147,7 @@ pub(super) fn nearest(path: &[String]) -> Option<String> {
     let related = || {
         siblings.iter().copied().find(|name| name.contains(given.as_str()) || given.contains(name))
     };
-    let near = ai_core::text::nearest(given, siblings.iter().copied());
+    let near = ai_support::nearest(given, siblings.iter().copied());
     match (elsewhere, near.or_else(related)) {
         (Some(key), _) => Some(key.name.to_owned()),
         (None, Some(name)) => Some(beside(name)),
@@ -163,4 +165,39 @@ pub(super) fn siblings(path: &[String]) -> Vec<&'static str> {
     let mut names: Vec<_> = names.collect();
     names.dedup();
     names
+}
+
+/// Keys that keep the agent from acting, or keep something from being sent.
+const RESTRICTIONS: &[&str] = &[
+    "enabled",
+    "agents.ID.enabled",
+    "agents.ID.max_tool_calls",
+    "agents.ID.max_calls.TOOL",
+    "approvals.deny",
+    "approvals.mode",
+    "completion.enabled",
+    "completion.languages.ID",
+    "editor.context",
+    "editor.confirm",
+    "history.enabled",
+    "mcp.NAME.enabled",
+    "tools.NAME",
+];
+
+/// Whether a wrong entry is or holds a restriction, going by the nearest valid key if its own is unknown.
+pub(super) fn is_meant_to_restrict(path: &[String], value: &Value) -> bool {
+    let mut meant = path.to_vec();
+    if !KEYS.iter().any(|key| key.starts_with(path)) {
+        let Some(near) = nearest(path).and_then(|near| toml_edit::Key::parse(&near).ok()) else {
+            return false;
+        };
+        meant = near.iter().map(|part| part.get().to_owned()).collect();
+    }
+    match (KEYS.iter().find(|key| key.starts_with(&meant)), value) {
+        (Some(key), _) if key.len() == meant.len() => RESTRICTIONS.contains(&key.name),
+        (Some(_), Value::Object(table)) => table.iter().any(|(name, value)| {
+            is_meant_to_restrict(&[&meant[..], std::slice::from_ref(name)].concat(), value)
+        }),
+        _ => false,
+    }
 }

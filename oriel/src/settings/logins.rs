@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, Item, Table};
 
 use super::{Entry, Settings, save};
-use crate::error::blocking;
 use crate::{Error, Folders};
+use ai_support::blocking;
 
 pub(crate) const FILE: &str = "logins.toml";
 

@@ -2,26 +2,21 @@
 
 use std::path::Path;
 
+use jsonc_parser::ParseOptions;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::keys::KEYS;
 use super::values::Values;
 use super::{Entry, file};
+use crate::Error;
 
 /// Whatever is wrong with the file or with one server is a warning.
 pub(super) fn read(path: &Path, warnings: &mut Vec<String>) -> Vec<Entry> {
     let origin = path.display().to_string();
-    let document = file::read_text(path).map_err(|error| error.to_string()).and_then(|file| {
-        let text =
-            file.map(|file| without_comments(&file.text)).filter(|text| !text.trim().is_empty());
-        let parsed = text.map(|text| serde_json::from_str::<Value>(&text)).transpose();
-        parsed
-            .map_err(|error| format!("{origin}:{}: this is not valid JSON: {error}", error.line()))
-    });
-    let document = match document {
-        Ok(Some(document)) => document,
-        Ok(None) => return Vec::new(),
+    let document = match parse(path) {
+        Ok(Value::Null) => return Vec::new(),
+        Ok(document) => document,
         Err(problem) => {
             warnings.push(format!("{problem}; its MCP servers are ignored"));
             return Vec::new();
@@ -47,6 +42,9 @@ pub(super) fn read(path: &Path, warnings: &mut Vec<String>) -> Vec<Entry> {
 }
 
 fn server_entries(name: &str, server: &Value, origin: &str) -> Result<Vec<Entry>, String> {
+    if file::has_stray_bytes(server) {
+        return Err(file::NOT_UTF8.to_owned());
+    }
     if server["type"] == "sse" {
         return Err(
             "the old SSE transport is not supported; use its streamable HTTP address".to_owned()
@@ -93,37 +91,24 @@ fn as_text(value: &Value) -> Value {
     if value.is_number() || value.is_boolean() { value.to_string().into() } else { value.clone() }
 }
 
-/// Editors allow comments and a last comma in these files. The lines stay where they are.
-fn without_comments(text: &str) -> String {
-    let text = ai_core::text::with_lf(text.trim_end_matches(['\x1a', '\0']));
-    let (mut out, mut rest, mut comma) = (String::with_capacity(text.len()), &*text, None);
-    while let Some(first) = rest.chars().next() {
-        let mut is_escaped = false;
-        let closes = |c| {
-            !std::mem::replace(&mut is_escaped, false) && {
-                is_escaped = c == '\\';
-                c == '"'
-            }
-        };
-        let (length, is_comment) = match first {
-            '"' => (rest[1..].find(closes).map(|end| end + 2), false),
-            '/' if rest.starts_with("//") => (rest.find('\n'), true),
-            '/' if rest.starts_with("/*") => (rest.find("*/").map(|end| end + 2), true),
-            _ => (Some(first.len_utf8()), false),
-        };
-        let (piece, later) = rest.split_at(length.unwrap_or(rest.len()));
-        if is_comment {
-            out.extend(piece.matches('\n'));
-        } else {
-            if let Some(at) =
-                comma.take_if(|_| !first.is_whitespace()).filter(|_| matches!(first, '}' | ']'))
-            {
-                out.replace_range(at..=at, " ");
-            }
-            comma = if first == ',' { Some(out.len()) } else { comma };
-            out.push_str(piece);
-        }
-        rest = later;
-    }
-    out
+/// Editors allow comments and a last comma in these files. One with no value in it is null.
+fn parse(path: &Path) -> Result<Value, Error> {
+    const OPTIONS: ParseOptions = ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    let text = file::read_text(path)?.unwrap_or_default();
+    jsonc_parser::parse_to_serde_value(&text, &OPTIONS).map_err(|error| Error::Settings {
+        file: path.to_owned(),
+        line: error.line_display(),
+        problem: format!("this is not valid JSON: {}", error.kind()),
+    })
 }

@@ -22,8 +22,8 @@ pub(crate) use repository::folders_above;
 pub(crate) use save::{SettingsFile, encode_like, replace};
 use values::Values;
 
-use crate::error::blocking;
 use crate::{Environment, Error, Folders};
+use ai_support::blocking;
 
 const FILE: &str = "config.toml";
 /// Variables that stand for a key. Of two for one key, the later wins.
@@ -81,7 +81,7 @@ pub struct Settings {
 impl Settings {
     /// The settings from the environment, `.oriel/config.toml` in `workspace`, and the user's file.
     ///
-    /// This fails only if a file is not TOML. An entry that is wrong gives a [warning](Self::warnings).
+    /// This fails if a file is not TOML, or a restriction in it is wrong. Any other wrong entry gives a [warning](Self::warnings).
     pub async fn load(
         environment: Environment,
         workspace: impl Into<PathBuf>,
@@ -99,7 +99,7 @@ impl Settings {
             settings.add_layer(stored);
             let user = file::read(&user_file, &mut settings.warnings)?;
             settings.add_layer(user);
-            settings.add_restrictions(&workspace, &user_file);
+            settings.add_restrictions(&workspace, &user_file)?;
             let mut own = mcp_json::read(&workspace.join(".mcp.json"), &mut settings.warnings);
             // In the home folder, the two can be one file.
             if own_file != user_file {
@@ -108,7 +108,8 @@ impl Settings {
             settings.add_workspace(own, &folders, &workspace);
             settings.prefer_default_alias(&logins);
             settings.places = Some((folders, workspace));
-            let mut settings = settings.finish();
+            settings.add_variables();
+            settings.merge()?;
             settings.drop_missing_folders();
             Ok(settings)
         })
@@ -117,7 +118,12 @@ impl Settings {
 
     /// The settings from the environment alone. No file is read.
     pub fn from_environment(environment: Environment) -> Self {
-        Self { environment, ..Self::default() }.finish()
+        let mut settings = Self { environment, ..Self::default() };
+        settings.add_variables();
+        if let Err(error) = settings.merge() {
+            settings.warnings.push(error.to_string());
+        }
+        settings
     }
 
     /// Every key that there is.
@@ -227,7 +233,7 @@ impl Settings {
         layer.into_iter().for_each(|entry| self.add(entry));
     }
 
-    fn finish(mut self) -> Self {
+    fn add_variables(&mut self) {
         // A usual key variable follows no workspace to its own server, and does not replace the key
         // that a file names for the server that it names.
         let is_for_elsewhere = |variable: &str, provider: &str| {
@@ -252,7 +258,10 @@ impl Settings {
             Some(Entry { key, path, value: value.into(), origin: (*variable).to_owned() })
         });
         self.add_layer(layer.collect());
+    }
 
+    /// Works out the values from the entries.
+    fn merge(&mut self) -> Result<(), Error> {
         let mut merged = json!({});
         for entry in &self.entries {
             match (
@@ -263,9 +272,10 @@ impl Settings {
                 (place, value) => *place = value.clone(),
             }
         }
-        // Each entry has been checked by itself.
-        self.values = Values::deserialize(&merged).unwrap_or_default();
-        self
+        self.values = Values::deserialize(&merged).map_err(|error| {
+            Error::Invalid(format!("the settings do not fit together: {error}; correct them"))
+        })?;
+        Ok(())
     }
 
     fn drop_missing_folders(&mut self) {

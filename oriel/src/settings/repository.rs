@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Settings, file, workspace_file};
+use crate::Error;
 
 /// The folders above `workspace` up to the root of its git repository, the nearest first.
 pub(crate) fn folders_above(workspace: &Path) -> impl Iterator<Item = &Path> {
@@ -12,18 +13,19 @@ pub(crate) fn folders_above(workspace: &Path) -> impl Iterator<Item = &Path> {
 
 impl Settings {
     /// Adds what those folders' settings forbid. Nothing else of them applies here.
-    pub(super) fn add_restrictions(&mut self, workspace: &Path, user_file: &Path) {
+    pub(super) fn add_restrictions(
+        &mut self,
+        workspace: &Path,
+        user_file: &Path,
+    ) -> Result<(), Error> {
         for path in folders_above(workspace).map(workspace_file).filter(|path| path != user_file) {
-            let entries = file::read(&path, &mut Vec::new()).unwrap_or_else(|error| {
-                self.warnings.push(format!("{error}. What that file forbids does not hold here"));
-                Vec::new()
-            });
-            for entry in entries {
+            for entry in file::read(&path, &mut Vec::new())? {
                 let may_restrict = entry.key.needs_trust || entry.key.name == "approvals.deny";
                 if may_restrict && !self.widens(&entry) {
                     self.add(entry);
                 }
             }
         }
+        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Writes "always" answers and other choices into the user's file, and leaves the rest of it as it is.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use ai_chat::{Grant, GrantStore};
@@ -11,7 +11,7 @@ use toml_edit::{Array, DocumentMut, Item};
 
 use super::{Settings, file};
 use crate::Error;
-use crate::error::blocking;
+use ai_support::blocking;
 
 pub(crate) struct SettingsFile(pub(crate) PathBuf);
 
@@ -81,7 +81,10 @@ pub(super) fn change(
     // So that two processes do not drop each other's answers.
     let _lock =
         create(&path.with_file_name(".config.lock")).and_then(|file| file.lock().map(|()| file));
-    let old = file::read_text(path)?;
+    // The user's own bytes are written back, so this needs the encoding too.
+    let old = file::read_bytes(path)?
+        .map(|bytes| text::decode(&bytes).ok_or_else(|| file::not_text(path, 1)))
+        .transpose()?;
     let mut document = file::parse(path, old.as_ref().map_or("", |it| &it.text))?.into_mut();
     edit(&mut document).ok_or_else(|| Error::Settings {
         file: path.to_owned(),
@@ -139,17 +142,10 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 }
 
 fn write(path: &Path, bytes: &[u8], access: Access) -> Result<(), Error> {
-    let partial = path.with_extension(format!("{}.tmp", std::process::id()));
+    let existing = fs::metadata(path).ok().filter(|_| access == Access::AsBefore);
     let write = || {
-        let mut file = create(&partial)?;
-        if access == Access::AsBefore
-            && let Ok(existing) = fs::metadata(path)
-        {
-            file.set_permissions(existing.permissions())?;
-        }
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        fs::rename(&partial, path)
+        path.parent().map(fs::create_dir_all).transpose()?;
+        ai_support::write_atomically(path, bytes, existing.map(|file| file.permissions()))
     };
-    write().inspect_err(|_| _ = fs::remove_file(&partial)).map_err(Error::io("write", path))
+    write().map_err(Error::io("write", path))
 }

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use ai_core::Digest;
 
 use super::{Entry, Setting, Settings, dotted, save};
-use crate::error::blocking;
 use crate::{Error, Folders};
+use ai_support::blocking;
 
 impl Settings {
     /// The workspace's settings that take effect only with trust.

@@ -106,8 +106,8 @@ async fn the_environment_beats_the_workspace_which_beats_the_user() {
 
 #[tokio::test]
 async fn a_mistake_names_file_line_and_nearest_key_and_voids_nothing_else() {
-    let text = "modle = 'a/b'\neffort = 'low'\n[limits]\nsteps = 'many'\nstall = 5\nretries = 1\ndeny = ['rm']\n\
-                [providers.x]\nbaseurl = 'u'\n[aprovals]\n[tools]\ngrep = 'never'\ngerp = 'allow'\n[zzz]";
+    let text = "modle = 'a/b'\neffort = 'low'\n[limits]\nsteps = 'many'\nstall = 5\nretries = 1\nallow = ['ls']\n\
+                [providers.x]\nbaseurl = 'u'\n[aprovals]\n[tools]\n\ngerp = 'allow'\n[zzz]";
     let place = Place::new(text, "");
     assert_eq!(
         place.values().await,
@@ -118,10 +118,9 @@ async fn a_mistake_names_file_line_and_nearest_key_and_voids_nothing_else() {
         ":1: `modle` is ignored: there is no such setting; did you mean `model`?",
         ":4: `limits.steps` is ignored: it is the string \"many\"; it has to be a whole number from 1 to 4,294,967,295",
         ":5: `limits.stall` is ignored: there is no such setting; did you mean `limits.stall_seconds`?",
-        ":7: `limits.deny` is ignored: there is no such setting; did you mean `approvals.deny`?",
+        ":7: `limits.allow` is ignored: there is no such setting; did you mean `approvals.allow`?",
         ":9: `providers.x.baseurl` is ignored: there is no such setting; did you mean `providers.x.base_url`?",
         ":10: `aprovals` is ignored: there is no such setting; did you mean `approvals`?",
-        ":12: `tools.grep` is ignored: unknown value `never`; it has to be one of `allow`, `confirm`, `disabled`",
         ":14: `zzz` is ignored: there is no such setting; the keys here are version, enabled, model, mode,",
         ":13: `gerp` is none of the tools; did you mean `grep`?",
     ];
@@ -138,17 +137,18 @@ async fn a_mistake_names_file_line_and_nearest_key_and_voids_nothing_else() {
 }
 
 #[tokio::test]
-async fn a_bad_element_voids_neither_its_list_nor_the_start() {
-    let place = Place::new(
-        "approvals.deny = ['rm', 3]\ntools.grep = false\nworkspace.folders = ['gone']",
-        "",
-    );
-    let values = place.values().await;
-    assert_eq!(
-        (&values["approvals.deny"], &values["tools.grep"]),
-        (&json!(["rm"]), &json!("disabled"))
-    );
-    assert_eq!(place.oriel().await.warnings().len(), 2);
+async fn a_missing_folder_is_a_warning_and_false_disables_a_tool() {
+    let place = Place::new("tools.grep = false\nworkspace.folders = ['gone']", "");
+    assert_eq!(place.values().await["tools.grep"], "disabled");
+    assert_eq!(place.oriel().await.warnings().len(), 1);
+}
+
+#[tokio::test]
+async fn a_stray_byte_loads_in_a_comment_but_not_in_a_value() {
+    let place = Place::new(b"# caf\xe9\neffort = 'low'", "");
+    assert_eq!(place.values().await, json!({ "effort": "low" }));
+    let error = Place::new(b"\napprovals.deny = ['caf\xe9']", "").load().await.unwrap_err();
+    assert!(error.to_string().contains("config.toml:2: this is not UTF-8"), "{error}");
 }
 
 #[tokio::test]
@@ -176,10 +176,7 @@ async fn every_listed_key_takes_some_value_and_is_in_the_manual() {
                 || Place::new(format!("{} = {value}", key.name), "")
                     .load()
                     .await
-                    .unwrap()
-                    .entries()
-                    .len()
-                    == 1;
+                    .is_ok_and(|settings| settings.entries().len() == 1);
         }
         assert!(is_taken && manual.contains(&format!("`{}`", key.name)), "{}", key.name);
     }
@@ -287,4 +284,36 @@ async fn always_is_added_to_the_users_file_as_it_was_saved_and_the_model_cannot_
         utf16(&format!("{text}\n[approvals]\nedits = true\n"))
     );
     assert!(server.requests()[2].body.contains("home/config.toml is excluded"));
+}
+
+#[tokio::test]
+async fn a_restriction_that_cannot_be_understood_stops_the_load() {
+    let mistakes = [
+        "[tools]\nrun_command = 'disable'",
+        "[approvals]\ndeny = ['rm', 5]",
+        "[approvals]\ndeny = true",
+        "[approvals]\ndenny = ['rm']",
+        "[limits]\ndeny = ['rm']",
+        "\n[aprovals]\ndeny = ['rm']",
+        "\n[tool]\nrun_command = 'disabled'",
+        "\nenabled = 'no'",
+        "[agents.workspace]\nmax_tool_calls = -1",
+        "[approvals]\ndeny = ['rm'",
+    ];
+    for mistake in mistakes {
+        let (user, own, parent) =
+            (Place::new(mistake, ""), Place::new("", mistake), Place::new("", mistake));
+        let below = parent.folder.path().join("below");
+        fs::create_dir(&below).unwrap();
+        fs::create_dir(parent.folder.path().join(".git")).unwrap();
+        let home = Environment::from_iter([("ORIEL_HOME", parent.folder.path().join("home"))]);
+        for (loaded, file) in [
+            (user.load().await, user.user_file()),
+            (own.load().await, own.workspace_file()),
+            (Settings::load(home, below).await, parent.workspace_file()),
+        ] {
+            let error = loaded.expect_err(mistake).to_string();
+            assert!(error.contains(&format!("{}:2", file.display())), "{mistake}: {error}");
+        }
+    }
 }

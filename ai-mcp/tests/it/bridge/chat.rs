@@ -7,7 +7,7 @@ use ai_testkit::{ScriptedModel, Step};
 use ai_workspace_agent::DiskWorkspace;
 use serde_json::json;
 
-use crate::support::{FakeEditor, Home};
+use super::support::{FakeEditor, Home};
 
 struct Rig {
     home: Home,

@@ -12,10 +12,10 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 
-use crate::flood::Metered;
-use crate::handler::Handler;
-use crate::process::{Process, Reaper};
-use crate::{McpServer, Transport};
+use super::flood::Metered;
+use super::handler::Handler;
+use super::process::{Process, Reaper};
+use super::{McpServer, Transport};
 
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 

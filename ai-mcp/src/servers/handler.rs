@@ -12,8 +12,8 @@ use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleClient, Service};
 use tokio::sync::watch;
 
-use crate::flood::Flood;
-use crate::lock;
+use super::flood::Flood;
+use ai_support::lock;
 
 #[derive(Clone, Default)]
 pub(crate) struct Handler {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio_util::sync::CancellationToken;
 
-use crate::lock;
+use ai_support::lock;
 
 const WINDOW: Duration = Duration::from_secs(10);
 const MAX_MESSAGES: usize = 10_000;

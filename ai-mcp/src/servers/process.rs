@@ -11,7 +11,8 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
-use crate::{McpServer, lock};
+use super::McpServer;
+use ai_support::lock;
 
 const KEPT_ERROR_BYTES: usize = 1000;
 const GRACE: Duration = Duration::from_millis(500);

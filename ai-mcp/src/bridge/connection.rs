@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::http::HeaderValue;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-use crate::locks::Lock;
+use super::locks::Lock;
 
 const TOKEN_HEADER: &str = "x-claude-code-ide-authorization";
 const MAX_MESSAGE_BYTES: usize = 16 << 20;

@@ -5,8 +5,8 @@ use rmcp::ServiceError;
 use rmcp::model::{GetPromptRequestParams, Prompt, PromptArgument};
 use serde_json::{Map, Value};
 
-use crate::server::Link;
-use crate::{content, names};
+use super::server::Link;
+use super::{content, names};
 
 pub(crate) struct McpPrompt {
     link: Link,

@@ -7,7 +7,7 @@ use std::{fs, io};
 use ai_core::text;
 use serde::Deserialize;
 
-use crate::BridgeOptions;
+use super::BridgeOptions;
 
 const MAX_LOCK_BYTES: u64 = 64 << 10;
 
@@ -90,7 +90,7 @@ fn read(path: &Path) -> Option<(Lock, SystemTime)> {
     let port = path.file_name()?.to_str()?.strip_suffix(".lock")?.parse().ok()?;
     let file =
         fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_LOCK_BYTES)?;
-    let lock: Lock = serde_json::from_str(&text::decode(&fs::read(path).ok()?)?.text).ok()?;
+    let lock: Lock = serde_json::from_str(&text::decode_unicode(&fs::read(path).ok()?).0).ok()?;
     let is_usable =
         !lock.auth_token.is_empty() && lock.transport.as_deref().is_none_or(|it| it == "ws");
     is_usable.then_some((Lock { port, ..lock }, file.modified().ok()?))

@@ -1,7 +1,4 @@
 /// Defines an enum whose variants have fixed names in settings, flags and journals.
-///
-/// Shared between Oriel's crates; not for use outside them.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! named_enum {
     (
@@ -54,7 +51,6 @@ pub struct UnknownName {
 
 impl UnknownName {
     /// `given` is none of `valid`.
-    #[doc(hidden)]
     pub fn new<'a>(given: &str, valid: impl IntoIterator<Item = &'a str>) -> Self {
         Self { given: given.to_owned(), valid: valid.into_iter().collect::<Vec<_>>().join(", ") }
     }

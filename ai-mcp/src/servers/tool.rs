@@ -13,8 +13,9 @@ use rmcp::model::{
 use rmcp::service::PeerRequestOptions;
 use serde_json::{Map, Value, json};
 
-use crate::server::Link;
-use crate::{content, lock, names};
+use super::server::Link;
+use super::{content, names};
+use ai_support::lock;
 
 const MAX_DESCRIPTION_BYTES: usize = 2000;
 const MAX_SCHEMA_BYTES: usize = 32 << 10;

@@ -98,10 +98,3 @@ impl Line {
         }
     }
 }
-
-/// `text` as a Markdown code block, which nothing in it can end.
-pub fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
-}

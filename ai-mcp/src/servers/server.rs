@@ -12,12 +12,13 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::connect::{connect, innermost};
-use crate::handler::Handler;
-use crate::process::{Process, Reaper};
-use crate::prompt::McpPrompt;
-use crate::tool::McpTool;
-use crate::{McpServer, lock};
+use super::McpServer;
+use super::connect::{connect, innermost};
+use super::handler::Handler;
+use super::process::{Process, Reaper};
+use super::prompt::McpPrompt;
+use super::tool::McpTool;
+use ai_support::lock;
 
 /// `npx` may have a package to download first.
 const START_TIME: Duration = Duration::from_secs(120);

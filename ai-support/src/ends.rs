@@ -1,15 +1,3 @@
-use std::borrow::Cow;
-
-/// About `limit` bytes of `text`: its start and its end, with a line that says what is missing.
-pub fn keep_ends(text: &str, limit: usize) -> Cow<'_, str> {
-    if text.len() <= limit {
-        return text.into();
-    }
-    let mut ends = Ends::new(limit);
-    ends.push(text);
-    ends.text().into()
-}
-
 /// Keeps the start and the end of a stream of text, in bounded memory.
 #[derive(Clone, Debug)]
 pub struct Ends {

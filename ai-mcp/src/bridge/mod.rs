@@ -6,7 +6,7 @@
 //!
 //! ```
 //! use ai_core::Editor;
-//! use ai_ide_bridge::{BridgeOptions, IdeBridge};
+//! use ai_mcp::bridge::{BridgeOptions, IdeBridge};
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() {
@@ -25,7 +25,7 @@ mod replies;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -116,7 +116,7 @@ impl IdeBridge {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        ai_support::lock(&self.state)
     }
 }
 

@@ -1,10 +1,10 @@
 use std::fs;
 
 use ai_core::{Editor, Position};
-use ai_ide_bridge::IdeBridge;
+use ai_mcp::bridge::IdeBridge;
 use serde_json::{Value, json};
 
-use crate::support::{Home, TOKEN};
+use super::support::{Home, TOKEN};
 
 async fn port_of(bridge: &IdeBridge) -> u16 {
     bridge.selection().await.unwrap().unwrap().text.parse().unwrap()
