@@ -5,7 +5,7 @@ use agent_client_protocol::v1::schema::{
     self as acp, PermissionOption, PermissionOptionKind as Kind, ToolCallUpdateFields,
 };
 use oriel::ai::{FileState, Preview, ToolCall};
-use oriel::chat::{Answer, Approval, Ask, Question};
+use oriel::chat::{Answer, Approval, Ask, Choice, Question};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -33,10 +33,9 @@ pub(crate) async fn put(session: &Live, ask: Ask, cancel: CancellationToken) {
             } else {
                 choose(session, &question).await
             };
-            answer
-                .into_iter()
-                .zip([question])
-                .for_each(|(answer, question)| question.answer(answer));
+            if let Some(answer) = answer {
+                question.answer(answer);
+            }
         }
         _ => {}
     }
@@ -60,7 +59,8 @@ async fn approve(session: &Live, approval: &Approval) -> Answer {
             content.extend(diff.or(hunks.ok().flatten().map(|hunks| fenced(&hunks).into())));
         }
     }
-    let (shown, changed) = (calls::describe(session, &approval.call), calls::locations(&content));
+    let shown = calls::describe(session, &approval.call, &approval.title);
+    let changed = calls::locations(&content);
     // Editors cut a title to one short line, and not all of them show raw input.
     let in_full = match &approval.preview {
         Preview::None => Some(format!("{:#}", Value::from(approval.call.arguments.clone()))),
@@ -82,30 +82,19 @@ async fn approve(session: &Live, approval: &Approval) -> Answer {
     });
     let fields = fields.content(Some(content).filter(|content| !content.is_empty()));
 
-    let granted = approval.grants.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
-    let mut options = vec![PermissionOption::new("once", "Allow once", Kind::AllowOnce)];
-    if !granted.is_empty() {
-        options.push(PermissionOption::new(
-            "session",
-            format!("Allow {granted} for this session"),
-            Kind::AllowAlways,
-        ));
-        options.push(PermissionOption::new(
-            "always",
-            format!("Always allow {granted}"),
-            Kind::AllowAlways,
-        ));
-    }
-    options.push(PermissionOption::new("reject", "Reject", Kind::RejectOnce));
-    match request(session, acp::ToolCallUpdate::new(shown.tool_call_id, fields), options)
-        .await
-        .as_deref()
-    {
-        Some("once") => Answer::Once,
-        Some("session") => Answer::Session,
-        Some("always") => Answer::Always,
-        _ => Answer::Reject(String::new()),
-    }
+    let choices = approval.choices();
+    let option = |choice: &Choice| {
+        let kind = match choice.answer {
+            Answer::Once => Kind::AllowOnce,
+            Answer::Reject(_) => Kind::RejectOnce,
+            _ => Kind::AllowAlways,
+        };
+        PermissionOption::new(choice.id, &choice.label, kind)
+    };
+    let call = acp::ToolCallUpdate::new(shown.tool_call_id, fields);
+    let id = request(session, call, choices.iter().map(option).collect()).await;
+    let chosen = choices.into_iter().find(|choice| Some(choice.id) == id.as_deref());
+    chosen.map_or(Answer::Reject(String::new()), |choice| choice.answer)
 }
 
 /// For an editor without forms: the answers are the buttons. With none to offer, the model is told

@@ -9,9 +9,12 @@ use agent_client_protocol::v1::schema::{
     ToolKind,
 };
 use ai_support::Ends;
+use futures::future::join_all;
 use oriel::ai::text::{self, fenced};
-use oriel::ai::{Effect, Progress, ToolCall};
-use oriel::chat::{ChangeCause, FileRecord, SessionEvent, StoredFile, ToolStatus};
+use oriel::ai::{Progress, ToolCall};
+use oriel::chat::{
+    CallStage, ChangeKind, FileRecord, ResponsePart, StoredFile, ToolPart, ToolStatus,
+};
 use serde_json::Value;
 
 use crate::session::Live;
@@ -26,8 +29,6 @@ pub(crate) struct Calls<'a> {
     session: &'a Live,
     is_replay: bool,
     open: HashMap<String, Open>,
-    /// The call that last began an edit, and what it is changing.
-    editing: Option<(String, Vec<FileRecord>)>,
     /// The id and title of the slow job that is being shown.
     progress: Option<(String, String)>,
 }
@@ -35,106 +36,61 @@ pub(crate) struct Calls<'a> {
 struct Open {
     output: Ends,
     last_shown: Option<Instant>,
-    /// Diffs or a terminal, which stay when the result comes.
-    content: Vec<ToolCallContent>,
+    /// The editor's terminal, which shows the output and stays when the result comes.
+    terminal: Option<ToolCallContent>,
 }
 
 impl<'a> Calls<'a> {
     pub(crate) fn new(session: &'a Live, is_replay: bool) -> Self {
-        Self { session, is_replay, open: HashMap::new(), editing: None, progress: None }
+        Self { session, is_replay, open: HashMap::new(), progress: None }
     }
 
     /// True if the editor now shows a new entry.
-    pub(crate) async fn take(&mut self, mut event: SessionEvent) -> bool {
-        // A sub-agent's calls are shown like any other. Its words come as its call's result.
-        while let SessionEvent::SubAgent { event: inner, .. } = event {
-            event = *inner;
-        }
-        match event {
-            SessionEvent::ToolCalled { call, .. } => {
-                self.open.insert(
-                    call.id.clone(),
-                    Open { output: Ends::new(LIVE_BYTES), last_shown: None, content: Vec::new() },
-                );
-                return self.add(describe(self.session, &call)).await;
+    pub(crate) async fn show(&mut self, change: &ChangeKind) -> bool {
+        match change {
+            ChangeKind::Call(tool) => return self.show_call(tool).await,
+            ChangeKind::CallOutput(call, text) if !self.is_replay => {
+                self.show_output(call, text).await
             }
-            SessionEvent::Attached { attachment, .. } => {
-                let shown =
-                    acp::ToolCall::new(ToolCall::fresh_id(), format!("Attach {}", attachment.name))
-                        .kind(ToolKind::Read);
-                return self
-                    .add(
-                        shown
-                            .status(ToolCallStatus::Completed)
-                            .content(vec![fenced(&attachment.text).into()]),
-                    )
-                    .await;
+            ChangeKind::Part(ResponsePart::Progress(progress)) if !self.is_replay => {
+                return self.show_progress(progress).await;
             }
-            SessionEvent::Progress(progress) if !self.is_replay => {
-                return self.show_progress(&progress).await;
-            }
-            SessionEvent::ApprovalRequested { call, title, .. } => {
-                self.update(&call, Fields::new().title(title)).await
-            }
-            SessionEvent::ToolStarted { call, title, effect, .. }
-                if self.open.contains_key(&call) =>
-            {
-                if effect == Effect::Edit {
-                    self.editing = Some((call.clone(), Vec::new()));
-                }
-                self.update(&call, Fields::new().title(title).status(ToolCallStatus::InProgress))
-                    .await;
-            }
-            // Goal mode's check command is no call of the model's.
-            SessionEvent::ToolStarted { call, title, .. } => {
-                self.open.insert(
-                    call.clone(),
-                    Open { output: Ends::new(LIVE_BYTES), last_shown: None, content: Vec::new() },
-                );
-                return self
-                    .add(
-                        acp::ToolCall::new(call, title)
-                            .kind(ToolKind::Execute)
-                            .status(ToolCallStatus::InProgress),
-                    )
-                    .await;
-            }
-            SessionEvent::ToolOutput { call, text, .. } if !self.is_replay => {
-                self.show_output(&call, &text).await
-            }
-            SessionEvent::ChangesStarted { cause: ChangeCause::Edit, files, .. } => {
-                self.editing.iter_mut().for_each(|(_, changing)| changing.clone_from(&files));
-            }
-            SessionEvent::ChangesFinished { applied, .. } => {
-                if let Some((call, files)) = self.editing.take().filter(|_| applied) {
-                    let diffs =
-                        futures::future::join_all(files.iter().map(|file| self.stored_diff(file)))
-                            .await;
-                    self.open.entry(call).and_modify(|open| open.content = diffs);
-                }
-            }
-            SessionEvent::ToolFinished { call, status, text, .. } => {
-                self.finish(&call, status, &text).await
+            ChangeKind::Part(ResponsePart::Attachment(attachment)) => {
+                let title = format!("Attach {}", attachment.name);
+                let shown = acp::ToolCall::new(ToolCall::fresh_id(), title).kind(ToolKind::Read);
+                let content = vec![fenced(&attachment.text).into()];
+                self.add(shown.status(ToolCallStatus::Completed).content(content)).await;
+                return true;
             }
             _ => {}
         }
         false
     }
 
+    async fn show_call(&mut self, tool: &ToolPart) -> bool {
+        let id = &tool.call.id;
+        let is_new = !self.open.contains_key(id);
+        if is_new {
+            let open = Open { output: Ends::new(LIVE_BYTES), last_shown: None, terminal: None };
+            self.open.insert(id.clone(), open);
+            self.add(describe(self.session, &tool.call, &tool.title)).await;
+        }
+        let titled = Fields::new().title(&tool.title);
+        match tool.stage {
+            CallStage::Waiting => self.update(id, titled).await,
+            CallStage::Running => self.update(id, titled.status(ToolCallStatus::InProgress)).await,
+            CallStage::Finished => self.finish(tool).await,
+            _ => {}
+        }
+        is_new
+    }
+
     pub(crate) async fn show_terminal(&mut self, call: &str, terminal: acp::TerminalId) {
         // Reasonix opens a terminal of its own, and wants the output as text.
         if let Some(open) = self.open.get_mut(call).filter(|_| !self.session.editor.is_reasonix) {
-            open.content = vec![ToolCallContent::Terminal(acp::Terminal::new(terminal))];
-            let fields = Fields::new().content(open.content.clone());
-            self.update(call, fields).await;
-        }
-    }
-
-    /// Nothing stays running once a turn is over.
-    pub(crate) async fn end(&mut self) {
-        self.end_progress().await;
-        for call in self.open.keys().cloned().collect::<Vec<_>>() {
-            self.finish(&call, ToolStatus::Cancelled, "Interrupted.").await;
+            let terminal = ToolCallContent::Terminal(acp::Terminal::new(terminal));
+            open.terminal = Some(terminal.clone());
+            self.update(call, Fields::new().content(vec![terminal])).await;
         }
     }
 
@@ -167,7 +123,7 @@ impl<'a> Calls<'a> {
     }
 
     async fn show_output(&mut self, call: &str, piece: &str) {
-        let Some(open) = self.open.get_mut(call).filter(|open| open.content.is_empty()) else {
+        let Some(open) = self.open.get_mut(call).filter(|open| open.terminal.is_none()) else {
             return;
         };
         open.output.push(piece);
@@ -178,23 +134,23 @@ impl<'a> Calls<'a> {
         }
     }
 
-    async fn finish(&mut self, call: &str, status: ToolStatus, result: &str) {
-        let Some(Open { mut content, .. }) = self.open.remove(call) else { return };
-        let mut fields = Fields::new().status(if status == ToolStatus::Done {
-            ToolCallStatus::Completed
+    async fn finish(&mut self, tool: &ToolPart) {
+        let is_done = tool.status == Some(ToolStatus::Done);
+        let status = if is_done { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+        let mut fields = Fields::new().status(status);
+        let result = fenced(&tool.output).into();
+        let mut content = join_all(tool.edits.iter().map(|file| self.stored_diff(file))).await;
+        if let Some(terminal) = self.open.remove(&tool.call.id).and_then(|open| open.terminal) {
+            fields = fields.raw_output(Value::from(&*tool.output));
+            content.push(terminal);
+        } else if content.is_empty() {
+            content.push(result);
         } else {
-            ToolCallStatus::Failed
-        });
-        match content.first() {
-            Some(ToolCallContent::Terminal(_)) => fields = fields.raw_output(Value::from(result)),
-            Some(_) => {
-                fields = fields.locations(locations(&content));
-                // A second line tells of problems that the edit has made.
-                content.extend(result.trim().contains('\n').then(|| fenced(result).into()));
-            }
-            None => content.push(fenced(result).into()),
+            fields = fields.locations(locations(&content));
+            // A second line tells of problems that the edit has made.
+            content.extend(tool.output.trim().contains('\n').then_some(result));
         }
-        self.update(call, fields.content(content)).await;
+        self.update(&tool.call.id, fields.content(content)).await;
     }
 
     async fn stored_diff(&self, file: &FileRecord) -> ToolCallContent {
@@ -209,10 +165,9 @@ impl<'a> Calls<'a> {
         Some(self.session.chat.file_contents(stored?).await.unwrap_or_else(|_| vec![0]))
     }
 
-    async fn add(&mut self, call: acp::ToolCall) -> bool {
+    async fn add(&mut self, call: acp::ToolCall) {
         self.end_progress().await;
         self.session.editor.update(SessionUpdate::ToolCall(call)).await;
-        true
     }
 
     async fn update(&self, call: &str, fields: Fields) {
@@ -226,24 +181,19 @@ impl<'a> Calls<'a> {
     }
 }
 
-/// A call as far as its name and arguments tell.
-pub(crate) fn describe(session: &Live, call: &ToolCall) -> acp::ToolCall {
+/// A call with the kind and the place that its name and arguments tell of.
+pub(crate) fn describe(session: &Live, call: &ToolCall, title: &str) -> acp::ToolCall {
     let kind = match call.name.as_str() {
         "read_file" | "list_files" | "lint" => ToolKind::Read,
         "grep" | "search_code" => ToolKind::Search,
         "edit_file" | "write_file" | "apply_patch" => ToolKind::Edit,
-        "run_command" => ToolKind::Execute,
+        // Oriel's own check has no name.
+        "run_command" | "" => ToolKind::Execute,
         "fetch_url" | "web_search" => ToolKind::Fetch,
         "update_plan" | "delegate" => ToolKind::Think,
         _ => ToolKind::Other,
     };
     let argument = |name| call.arguments.get(name).and_then(Value::as_str);
-    let subject = ["command", "pattern", "query", "url", "path"]
-        .into_iter()
-        .find_map(argument)
-        .unwrap_or_default();
-    let title =
-        format!("{} {}", call.name, text::clip(subject.lines().next().unwrap_or_default(), 100));
     let line = call
         .arguments
         .get("offset")
@@ -254,9 +204,8 @@ pub(crate) fn describe(session: &Live, call: &ToolCall) -> acp::ToolCall {
     let location = path.map(|path| {
         acp::ToolCallLocation::new(session.path_of(path)).line(line.filter(|line| *line > 0))
     });
-    let shown = acp::ToolCall::new(call.id.clone(), title.trim_end())
-        .kind(kind)
-        .locations(Vec::from_iter(location));
+    let shown =
+        acp::ToolCall::new(call.id.clone(), title).kind(kind).locations(Vec::from_iter(location));
     shown.raw_input(Value::Object(call.arguments.clone()))
 }
 

@@ -15,6 +15,7 @@ use agent_client_protocol::{
 };
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
+use oriel::FolderCache;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -50,13 +51,12 @@ pub(crate) async fn run(
     let flow = Arc::new(Flow::new(trace.clone()));
     let lines =
         Lines::new(wire::outgoing(output, flow.clone()), wire::incoming(input, flow.clone()));
-    let (hello, sessions) = Default::default();
     let host = Arc::new(Host {
-        folders: Folders::new(setup, trace),
+        folders: Folders { cache: FolderCache::new(setup), trace, models: Mutex::default() },
         flow: flow.clone(),
         model,
-        hello,
-        sessions,
+        hello: OnceLock::new(),
+        sessions: Mutex::default(),
     });
     let (asked, told) = (host.clone(), host.clone());
     let connection = Agent
@@ -73,7 +73,9 @@ pub(crate) async fn run(
                 let id = notification.params()["sessionId"]
                     .as_str()
                     .filter(|_| notification.method() == "session/cancel");
-                id.and_then(|id| told.session(id).ok()).iter().for_each(|session| session.cancel());
+                if let Some(Ok(session)) = id.map(|id| told.session(id)) {
+                    session.cancel();
+                }
                 Ok(())
             },
             on_receive_notification!(),
@@ -93,7 +95,7 @@ pub(crate) async fn run(
     flow.ended.cancel();
     let sessions: Vec<_> = lock(&host.sessions).drain().map(|(_, session)| session).collect();
     join_all(sessions.iter().map(|session| session.close())).await;
-    host.folders.close().await;
+    host.folders.cache.close().await;
     result
 }
 
@@ -286,7 +288,7 @@ impl Host {
         servers: Vec<acp::McpServer>,
         id: Option<&str>,
     ) -> Result<Arc<Live>, Error> {
-        let folder = self.folders.get(cwd).await?;
+        let oriel = self.folders.get(cwd).await?;
         let open = id.and_then(|id| self.session(id).ok());
         // One that is at work, or has nothing stored yet, stays as it is.
         if let Some(open) =
@@ -294,9 +296,10 @@ impl Host {
         {
             return Ok(open);
         }
-        let default = folder.oriel.default_model().filter(|_| self.model.is_none());
+        let default = oriel.default_model().filter(|_| self.model.is_none());
         let chosen = default.and_then(|model| model.notice());
-        let session = Live::open(folder, editor, cwd, servers, id).await?;
+        let models = self.folders.models(&oriel).await;
+        let session = Live::open(oriel, models, editor, cwd, servers, id).await?;
         lock(&session.warnings).extend(chosen);
         session.chat.configure(|options| match &open {
             Some(open) => *options = open.chat.options(),

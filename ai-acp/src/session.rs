@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use agent_client_protocol::Error;
 use agent_client_protocol::v1::schema::{self as acp, SessionUpdate};
+use oriel::Oriel;
 use oriel::ai::{ToolSource, Usage};
 use oriel::chat::{Ask, ChatError, CommandInfo, Mode, Session, SessionEvent};
 use oriel::mcp::{McpServer, McpServers};
@@ -13,7 +14,6 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::client::{Editor, chat_error, invalid};
-use crate::folders::Folder;
 use crate::options;
 use crate::terminal::EditorTerminal;
 use crate::updates::Updates;
@@ -35,7 +35,7 @@ pub(crate) struct Live {
     pub(crate) usage: Mutex<Usage>,
     /// For the first turn to show.
     pub(crate) warnings: Mutex<Vec<String>>,
-    folder: Arc<Folder>,
+    oriel: Arc<Oriel>,
     models: Vec<String>,
     servers: Arc<McpServers>,
     closed: CancellationToken,
@@ -63,13 +63,14 @@ struct Told {
 
 impl Live {
     pub(crate) async fn open(
-        folder: Arc<Folder>,
+        oriel: Arc<Oriel>,
+        models: Vec<String>,
         editor: Editor,
         cwd: &Path,
         servers: Vec<acp::McpServer>,
         id: Option<&str>,
     ) -> Result<Arc<Self>, Error> {
-        let (oriel, (sender, inbox)) = (&folder.oriel, mpsc::unbounded_channel());
+        let (sender, inbox) = mpsc::unbounded_channel();
         let mut warnings = oriel.warnings().to_vec();
         let servers: Vec<_> = servers
             .into_iter()
@@ -119,8 +120,8 @@ impl Live {
             prompt: Mutex::default(),
             usage: usage.into(),
             warnings: warnings.into(),
-            models: folder.models().await.to_vec(),
-            folder,
+            models,
+            oriel,
             servers,
             told: Mutex::default(),
         }))
@@ -130,7 +131,7 @@ impl Live {
     pub(crate) async fn greet(&self) {
         let greet = async {
             self.tell_commands().await;
-            self.folder.oriel.watch();
+            self.oriel.watch();
             self.chat.service().ai().refresh_sources().await;
             self.tell_commands().await;
         };
@@ -140,11 +141,11 @@ impl Live {
     pub(crate) async fn replay(&self) {
         let mut updates = Updates::new(self, true);
         for event in self.chat.live_events() {
-            updates.send(event).await;
+            updates.send(&event).await;
         }
         // A turn that was killed has no end.
         if !self.is_busy() {
-            updates.end_turn().await;
+            updates.interrupt().await;
         }
     }
 

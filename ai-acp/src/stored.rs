@@ -18,20 +18,19 @@ impl Folders {
             .cursor
             .map_or(Ok(0), |it| it.parse::<usize>())
             .map_err(|_| invalid("that is no cursor of Oriel's"))?;
-        let (folder, mut filter) = match &asked.cwd {
+        let (oriel, mut filter) = match &asked.cwd {
             Some(cwd)
                 if cwd.is_absolute() && !tokio::fs::try_exists(cwd).await.unwrap_or(false) =>
             {
                 return Ok(acp::ListSessionsResponse::new(Vec::new()));
             }
-            Some(cwd) => self
-                .get(cwd)
-                .await
-                .map(|folder| (folder.clone(), folder.oriel.chat().this_workspace()))?,
+            Some(cwd) => {
+                self.get(cwd).await.map(|oriel| (oriel.clone(), oriel.chat().this_workspace()))?
+            }
             None => (self.any().await?, SessionFilter::default()),
         };
         filter.limit = Some(start.saturating_add(PAGE + 1));
-        let all = folder.oriel.chat().list_sessions(&filter).await.map_err(chat_error)?;
+        let all = oriel.chat().list_sessions(&filter).await.map_err(chat_error)?;
         let next = (all.len() > start.saturating_add(PAGE)).then(|| (start + PAGE).to_string());
         let page = all
             .into_iter()
@@ -54,7 +53,7 @@ impl Folders {
     /// One that is not there has been deleted.
     pub(crate) async fn delete(&self, id: &str) -> Result<(), Error> {
         let Ok(id) = id.parse::<SessionId>() else { return Ok(()) };
-        match self.any().await?.oriel.chat().delete_session(&id).await {
+        match self.any().await?.chat().delete_session(&id).await {
             Err(ChatError::Store(StoreError::NotFound(_))) => Ok(()),
             result => result.map_err(chat_error),
         }

@@ -7,7 +7,7 @@ use agent_client_protocol::v1::schema::{ContentBlock, StopReason};
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
-use oriel::chat::{ChatError, Outcome, SessionEvent, Turn};
+use oriel::chat::{ChatError, Outcome, Submitted, Turn};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
@@ -57,27 +57,32 @@ impl Live {
         inbox: &mut UnboundedReceiver<Interruption>,
         cancel: &CancellationToken,
     ) -> Result<StopReason, Error> {
-        let ((request, left_out), mut updates) =
-            (prompt::request(self, blocks).await?, Updates::new(self, false));
+        let (request, left_out) = prompt::request(self, blocks).await?;
+        let mut updates = Updates::new(self, false);
         let warnings = std::mem::take(&mut *lock(&self.warnings));
         for warning in warnings.iter().chain(&left_out) {
             updates.notice(warning).await;
         }
-        let command = tokio::select! {
+        // A message is sent also after a cancel, so that it is stored.
+        let is_command = self.chat.is_command(&request.text);
+        let submitted = tokio::select! {
             biased;
-            command = self.chat.command(&request.text) => command,
-            () = cancel.cancelled() => return Ok(StopReason::Cancelled),
+            submitted = self.chat.submit(request) => submitted.map_err(chat_error)?,
+            () = cancel.cancelled(), if is_command => return Ok(StopReason::Cancelled),
         };
-        if let Some(output) = command.transpose().map_err(chat_error)? {
-            // An editor's thread cannot change its session.
-            let fork = output.switch_to.map(|fork| {
-                format!("Session {} is a copy of this one. Open it from the list.", fork.id())
-            });
-            updates.plain_text(&fork.unwrap_or(output.text)).await;
-            return Ok(StopReason::EndTurn);
-        }
-        // Also after a cancel, so that the message is stored.
-        let turn = self.chat.send(request).await.map_err(chat_error)?;
+        let turn = match submitted {
+            Submitted::Started(turn) => turn,
+            Submitted::Queued(notice) => return Err(failed(notice)),
+            Submitted::Command(output) => {
+                // An editor's thread cannot change its session.
+                let fork = output.switch_to.map(|fork| {
+                    format!("Session {} is a copy of this one. Open it from the list.", fork.id())
+                });
+                updates.plain_text(&fork.unwrap_or(output.text)).await;
+                return Ok(StopReason::EndTurn);
+            }
+            _ => return Ok(StopReason::EndTurn),
+        };
         match self.follow(turn, &mut updates, inbox, cancel).await {
             Outcome::Done => Ok(StopReason::EndTurn),
             Outcome::Cancelled | Outcome::Interrupted => Ok(StopReason::Cancelled),
@@ -107,15 +112,8 @@ impl Live {
                 }
                 Some(()) = open_asks.next() => {}
                 event = turn.next() => {
-                    let Some(event) = event else { return Outcome::Interrupted };
-                    let outcome = match &event {
-                        SessionEvent::TurnFinished { outcome, .. } => Some(outcome.clone()),
-                        _ => None,
-                    };
-                    updates.send(event).await;
-                    if let Some(outcome) = outcome {
-                        return outcome;
-                    }
+                    let Some(event) = event else { return turn.finish().await.outcome };
+                    updates.send(&event).await;
                 }
                 Some(interruption) = inbox.recv() => match interruption {
                     Interruption::Ask(ask) if ask.is_open() => open_asks.push(asks::put(self, ask, cancel.clone()).boxed()),

@@ -1,9 +1,10 @@
-//! A session's events as updates for the editor, live or replayed.
+//! A transcript's changes as updates for the editor, live or replayed.
 
 use agent_client_protocol::v1::schema::{self as acp, ContentBlock, ContentChunk, SessionUpdate};
 use oriel::ai::{Attachment, Usage};
 use oriel::chat::{
-    Fed, Outcome, PlanStep, SelectionReason, SessionEvent, StepStatus, TextFeed, UserMessage,
+    Change, ChangeKind, Fed, Outcome, PlanStep, ResponsePart, SessionEvent, StepStatus, TextFeed,
+    Transcript, UserMessage,
 };
 
 use crate::calls::Calls;
@@ -16,8 +17,7 @@ pub(crate) struct Updates<'a> {
     pub(crate) calls: Calls<'a>,
     is_replay: bool,
     feed: TextFeed,
-    /// The model whose reply is under way.
-    replying: Option<String>,
+    transcript: Transcript,
     /// The tokens of the last reply, and its model.
     last_usage: Option<(Usage, String)>,
     last: Last,
@@ -34,21 +34,41 @@ enum Last {
 
 impl<'a> Updates<'a> {
     pub(crate) fn new(session: &'a Live, is_replay: bool) -> Self {
-        let (feed, replying, last_usage) = Default::default();
         Self {
             session,
             calls: Calls::new(session, is_replay),
             is_replay,
-            feed,
-            replying,
-            last_usage,
+            feed: TextFeed::default(),
+            transcript: Transcript::latest_turn_only(),
+            last_usage: None,
             last: Last::Other,
         }
     }
 
-    pub(crate) async fn send(&mut self, event: SessionEvent) {
-        match event {
-            SessionEvent::TurnStarted { turn, message, .. } => {
+    pub(crate) async fn send(&mut self, event: &SessionEvent) {
+        for change in self.transcript.update(event) {
+            self.show(change).await;
+        }
+    }
+
+    /// Ends a turn that has no end of its own.
+    pub(crate) async fn interrupt(&mut self) {
+        for change in self.transcript.interrupt() {
+            self.show(change).await;
+        }
+    }
+
+    async fn show(&mut self, change: Change) {
+        // A sub-agent's calls are shown like any other. Its words come as its call's result.
+        if self.calls.show(&change.kind).await {
+            self.last = Last::Other;
+        }
+        if !change.within.is_empty() {
+            return;
+        }
+        self.answer(&change.kind).await;
+        match change.kind {
+            ChangeKind::TurnStarted(turn, message) => {
                 if self.is_replay {
                     self.user(message).await;
                 }
@@ -58,73 +78,45 @@ impl<'a> Updates<'a> {
                     self.session.editor.update(SessionUpdate::SessionInfoUpdate(title)).await;
                 }
             }
-            // Live, it is one that was left from a terminal, so the editor has not seen it either.
-            SessionEvent::Steered { message, .. } => self.user(message).await,
-            SessionEvent::AgentSelected {
-                agent,
-                reason: SelectionReason::Routed | SelectionReason::Fallback,
-                ..
-            } => {
-                self.notice(&format!("@{agent} takes this")).await;
-            }
-            SessionEvent::ReplyStarted { model, .. } | SessionEvent::FellBack { model, .. } => {
-                self.replying = Some(model)
-            }
-            SessionEvent::Text { text, .. } => {
-                let fed = self.feed.push(&text);
-                self.answer(fed).await;
-            }
-            SessionEvent::Reasoning { text, .. } => {
+            ChangeKind::Reasoning(text) => {
                 self.other(SessionUpdate::AgentThoughtChunk(ContentChunk::new(text.into()))).await
             }
-            SessionEvent::ReplyDiscarded => self.feed.discard(),
-            SessionEvent::ReplyFinished { .. } => self.end_reply().await,
-            SessionEvent::Usage { usage, .. } => self.usage(usage).await,
-            SessionEvent::PlanUpdated { steps, .. } => {
+            ChangeKind::ReplyEnded if self.last == Last::Answer => self.last = Last::Paragraph,
+            ChangeKind::Usage(usage, model) => {
+                // A choice of agent or a summary says nothing about how full the window is.
+                self.last_usage = model.map(|model| (usage, model));
+                if !self.is_replay {
+                    *lock(&self.session.usage) += usage;
+                    self.tell_usage().await;
+                }
+            }
+            // Live, it is one that was left from a terminal, so the editor has not seen it either.
+            ChangeKind::Part(ResponsePart::Steering(message)) => self.user(message).await,
+            ChangeKind::Part(ResponsePart::Plan(steps)) => {
                 self.other(SessionUpdate::Plan(plan(steps))).await
             }
-            SessionEvent::Notice { text, .. } => self.notice(&text).await,
-            SessionEvent::Compacted { .. } => {
-                self.notice("the earlier conversation is now a summary").await
-            }
-            SessionEvent::Part { kind, data, .. } => {
+            ChangeKind::Part(
+                ResponsePart::Notice(text) | ResponsePart::Activity { title: text, .. },
+            ) => self.notice(&text).await,
+            ChangeKind::Part(ResponsePart::Custom { kind, data, .. }) => {
                 self.plain_text(&format!("{kind}\n{data:#}")).await
             }
-            SessionEvent::TurnFinished { outcome, .. } => {
-                self.end_turn().await;
+            ChangeKind::TurnFinished(outcome, _) => {
+                self.calls.end_progress().await;
+                self.tell_usage().await;
                 // Live, a failure is the prompt's error, and the others but one have a stop reason.
                 if outcome == Outcome::Repeating || self.is_replay && outcome != Outcome::Done {
                     self.notice(&outcome.to_string()).await;
                 }
             }
-            event => {
-                if self.calls.take(event).await {
-                    self.last = Last::Other;
-                }
-            }
+            _ => {}
         }
     }
 
-    pub(crate) async fn end_turn(&mut self) {
-        self.end_reply().await;
-        self.calls.end().await;
-        if self.is_replay {
-            self.tell_usage().await;
-        }
-    }
-
-    async fn end_reply(&mut self) {
-        let fed = self.feed.finish();
-        self.answer(fed).await;
-        self.replying = None;
-        if self.last == Last::Answer {
-            self.last = Last::Paragraph;
-        }
-    }
-
-    async fn answer(&mut self, fed: Fed) {
+    async fn answer(&mut self, change: &ChangeKind) {
+        let fed = self.feed.follow(change);
         if fed.starts_over {
-            self.notice("the answer above broke off, and what follows replaces it").await;
+            self.notice(Fed::STARTS_OVER).await;
         }
         if !fed.text.is_empty() {
             self.calls.end_progress().await;
@@ -199,15 +191,6 @@ impl<'a> Updates<'a> {
             .collect::<Vec<_>>()
         {
             self.other(SessionUpdate::UserMessageChunk(ContentChunk::new(block))).await;
-        }
-    }
-
-    async fn usage(&mut self, usage: Usage) {
-        // A choice of agent or a summary says nothing about how full the window is.
-        self.last_usage = self.replying.clone().map(|model| (usage, model));
-        if !self.is_replay {
-            *lock(&self.session.usage) += usage;
-            self.tell_usage().await;
         }
     }
 

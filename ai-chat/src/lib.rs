@@ -28,48 +28,67 @@
 //! |---|---|
 //! | Let the user approve calls and answer questions | [`Session::on_ask`] |
 //! | Add an agent | [`PromptAgent`], or implement [`ChatAgent`] |
+//! | Take any input from the user, and draw the answer | [`Session::submit`], [`Transcript::update`] |
+//! | Change how turns go | [`TurnHook`], [`ApprovalPolicy`], [`Compactor`] |
+//! | Add a slash command | [`SessionCommand`] |
 //! | Highlight and complete an input box | [`ChatService::parse`], [`ChatService::complete`] |
 //! | Take edits back | [`Session::rewind`], [`Session::reviews`] |
 //! | See what would be sent, or run a recording again | [`Session::explain`], [`ChatService::replay`] |
 //! | Keep sessions | a [`SessionStore`], such as `ai-history`'s |
 
-mod agent;
+// Each module uses only those above it, and a test holds them to this order.
+mod log;
+
+mod view;
+
 mod approval;
-mod editor;
+
 mod edits;
-mod error;
-mod event;
-mod fold;
-mod options;
-mod rehearsal;
-mod request;
-mod service;
-mod session;
-mod store;
-mod tools;
+
+mod input;
+
 mod turn;
 
-pub use agent::{ChatAgent, PromptAgent};
-pub use approval::{Answer, Approval, Ask, Grant, GrantStore, Question, Rules, ToolRule};
-pub use editor::EditorStatus;
+mod hooks;
+
+mod agents;
+
+mod tools;
+
+mod session;
+
+mod inspect;
+
+mod commands;
+
+mod variables;
+
+mod builder;
+
+pub use agents::PromptAgent;
+pub use approval::{
+    Approval, ApprovalPolicy, Ask, Choice, Decision, Grant, GrantStore, PendingCall, Question,
+    Rules, ToolRule,
+};
+pub use builder::{ChatServiceBuilder, register};
 pub use edits::{Review, Rewind};
-pub use error::ChatError;
-pub use event::{
-    ChangeCause, CommandRun, FileRecord, FileSummary, Outcome, PlanStep, Record, SelectionReason,
-    SessionEvent, StepStatus, StoredFile, ToolStatus, TurnReport, UserMessage,
-};
-pub use fold::{Fed, ResponsePart, TextFeed, ToolPart, Transcript, TranscriptTurn};
-pub use options::{
-    ApprovalMode, CallLimits, EditorContext, Limits, Mode, SessionOptions, WorkMode,
-};
-pub use rehearsal::{
+pub use hooks::editor::EditorStatus;
+pub use input::{ChatRequest, CommandInfo, InputCompletion, Marker, MarkerKind};
+pub use inspect::{
     ContextPart, ContextPartKind, Divergence, Explanation, RecordedExchange, Replay,
 };
-pub use request::{CommandInfo, InputCompletion, Marker, MarkerKind};
-pub use service::{ChatService, ChatServiceBuilder, register};
-pub use session::{ChatRequest, CommandOutput, Session, SessionStatus, TurnStart};
-pub use store::{
-    MemoryStore, SessionFilter, SessionHeader, SessionId, SessionStore, SessionSummary,
-    SessionWriter, StoreError, StoredSession,
+pub use log::{
+    Answer, ApprovalMode, CallLimits, ChangeCause, ChatError, CommandRun, Denial, EditorContext,
+    Events, FileRecord, FileSummary, Limits, MemoryStore, Mode, Outcome, PlanStep, Record,
+    SelectionReason, SessionEvent, SessionFilter, SessionHeader, SessionId, SessionOptions,
+    SessionStore, SessionSummary, SessionWriter, StepStatus, StoreError, StoredFile, StoredSession,
+    ToolStatus, Turn, TurnEnd, TurnReport, UserMessage, WorkMode,
 };
-pub use turn::{Brief, Events, Turn, TurnContext, TurnEnd};
+pub use session::{
+    ChatService, CommandOutput, Session, SessionCommand, SessionStatus, Submitted, TurnStart,
+};
+pub use turn::{Brief, CallResult, ChatAgent, Compactor, Flow, Step, TurnContext, TurnHook};
+pub use view::{
+    CallStage, Change, ChangeKind, Fed, ResponsePart, TextFeed, ToolPart, Transcript,
+    TranscriptTurn,
+};

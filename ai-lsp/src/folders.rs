@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use oriel::ai::ModelEvent;
 use oriel::completion::CompletionAgent;
-use oriel::{Oriel, Setup};
+use oriel::{FolderCache, Oriel, Setup};
 use serde_json::Value;
 use tokio::sync::{OnceCell, mpsc};
 
 use crate::protocol::{Note, path_of};
 
 pub(crate) struct Folders {
-    setup: Arc<dyn Setup>,
+    cache: Arc<FolderCache>,
     notes: mpsc::Sender<Note>,
     named: Vec<Arc<Folder>>,
     /// Where the server was started, for an editor that names no folder.
@@ -21,19 +21,24 @@ pub(crate) struct Folders {
 
 pub(crate) struct Folder {
     path: PathBuf,
-    setup: Arc<dyn Setup>,
+    cache: Arc<FolderCache>,
     notes: mpsc::Sender<Note>,
     is_project: bool,
     /// With the Oriel that keeps the index current.
-    agent: OnceCell<(CompletionAgent, Oriel)>,
+    agent: OnceCell<(CompletionAgent, Arc<Oriel>)>,
 }
 
 impl Folders {
     pub(crate) fn new(setup: Arc<dyn Setup>, notes: mpsc::Sender<Note>) -> Self {
-        let (path, agent) = (".".into(), OnceCell::new());
-        let current =
-            Folder { path, setup: setup.clone(), notes: notes.clone(), is_project: false, agent };
-        Self { setup, notes, named: Vec::new(), current: Arc::new(current) }
+        let cache = Arc::new(FolderCache::new(setup));
+        let current = Folder {
+            path: ".".into(),
+            cache: cache.clone(),
+            notes: notes.clone(),
+            is_project: false,
+            agent: OnceCell::new(),
+        };
+        Self { cache, notes, named: Vec::new(), current: Arc::new(current) }
     }
 
     /// Takes a list of the protocol's `WorkspaceFolder`s.
@@ -42,11 +47,10 @@ impl Folders {
             .filter(|path| self.named.iter().all(|it| it.path != *path))
             .collect::<Vec<_>>()
         {
-            let (setup, notes) = (self.setup.clone(), self.notes.clone());
             self.named.push(Arc::new(Folder {
                 path,
-                setup,
-                notes,
+                cache: self.cache.clone(),
+                notes: self.notes.clone(),
                 is_project: true,
                 agent: OnceCell::new(),
             }));
@@ -59,11 +63,7 @@ impl Folders {
 
     /// Writes out their histories.
     pub(crate) async fn close(&self) {
-        for folder in self.named.iter().chain([&self.current]).collect::<Vec<_>>() {
-            if let Some((_, oriel)) = folder.agent.get() {
-                oriel.close().await;
-            }
-        }
+        self.cache.close().await;
     }
 
     /// The outermost folder that holds `path`, since its `.orielignore` counts for all below it.
@@ -95,7 +95,7 @@ impl Folder {
     /// `uses_default` is false if the server was given a model of its own.
     pub(crate) async fn agent(&self, uses_default: bool) -> Result<&CompletionAgent, oriel::Error> {
         let make = || async {
-            let oriel = self.setup.builder(&self.path).await?.build().await?;
+            let oriel = self.cache.get(&self.path).await?;
             oriel
                 .warnings()
                 .iter()

@@ -70,7 +70,7 @@ export async function api(method, path, body) {
  * @param {AbortSignal} [signal]
  */
 export async function readEvents(session, range, listener, signal) {
-  const response = await request(`sessions/${session}/events?markdown=true&${range}`, { signal });
+  const response = await request(`sessions/${session}/events?markdown=true&changes=true&${range}`, { signal });
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let [line, name, id] = ["", "", 0];
   for (let read = await reader?.read(); read?.value && !signal?.aborted; read = await reader?.read()) {

@@ -47,7 +47,7 @@ export class Asks {
  * @param {Approval} ask
  * @param {Reply} reply
  */
-function approval({ call, title, reason, grants, files, command }, reply) {
+function approval({ call, title, reason, choices, files, command }, reply) {
   const why = h("input", { placeholder: "Why not?", ariaLabel: "Reason for the model" });
   const reject = () => reply("reject", why.value);
   why.onkeydown = (event) => void (event.key === "Enter" && !event.isComposing && attempt(reject));
@@ -55,6 +55,7 @@ function approval({ call, title, reason, grants, files, command }, reply) {
   const keyed = (letter) => ({ ariaKeyShortcuts: `Alt+${letter}`, title: `Alt+${letter}` });
   const preview =
     files?.map((it) => fileDiff(it, true)) ?? (command ? h("pre", "text", command) : json(call.arguments));
+  const lasting = choices.slice(1, -1).map((it) => button(it.label, () => reply(it.id), { className: "small" }));
   return [
     h("h2", {}, command ? "Run this command?" : title),
     h("div", "scroll", preview, reason && h("p", "notice", `Asking because ${reason}.`)),
@@ -65,18 +66,7 @@ function approval({ call, title, reason, grants, files, command }, reply) {
       button("Reject", reject, keyed("N")),
       why,
     ),
-    grants.length > 0 &&
-      h(
-        "div",
-        "actions muted",
-        `Or allow ${grants.join(" and ")}`,
-        h(
-          "span",
-          "bar",
-          button("For this session", () => reply("session"), { className: "small" }),
-          button("Always", () => reply("always"), { className: "small" }),
-        ),
-      ),
+    lasting.length > 0 && h("div", "actions muted", lasting),
   ];
 }
 

@@ -106,21 +106,22 @@ export class ToolCard {
 
   /** @param {ToolCall} call */
   constructor(call) {
-    const summary = h("summary", {}, h("span", "mark"), fill(this.#title, call.name), this.#badge);
-    const given = folded("aside", `${call.name} arguments`, () => json(call.arguments));
+    const summary = h("summary", {}, h("span", "mark"), this.#title, this.#badge);
+    const given = call.name && folded("aside", `${call.name} arguments`, () => json(call.arguments));
     this.root = h("details", "card tool waiting", summary, h("div", "body", this.inner, this.#output, given));
-    this.name = call.name;
   }
 
-  /**
-   * @param {string} status
-   * @param {string} badge
-   * @param {string} [title]
-   */
-  set(status, badge, title) {
-    this.root.className = `card tool ${status}`;
-    fill(this.#badge, badge);
-    if (title) fill(this.#title, title).title = visible(title);
+  /** @param {ToolPart} tool */
+  update({ call, title, stage, status, sandboxed, output }) {
+    this.root.className = `card tool ${status ?? (stage === "running" ? "running" : "waiting")}`;
+    const badges = { called: "", waiting: "waits for you", running: sandboxed ? "sandboxed" : "", finished: status };
+    fill(this.#badge, status !== "done" && badges[stage]);
+    fill(this.#title, title).title = visible(title);
+    if (!status) return;
+    this.#show(output);
+    this.root.open ||= status === "failed" || call.name === "ask_user";
+    // The plan itself is shown.
+    this.root.hidden = call.name === "update_plan" && status === "done";
   }
 
   /** @param {string} piece */
@@ -128,18 +129,6 @@ export class ToolCard {
     if (!this.#live) this.root.open = true;
     this.#live = (this.#live + piece).slice(-LIVE_OUTPUT);
     this.#show(this.#live);
-  }
-
-  /**
-   * @param {string} status
-   * @param {string} result
-   */
-  finish(status, result) {
-    this.set(status, status === "done" ? "" : status);
-    this.#show(result);
-    this.root.open ||= status === "failed" || this.name === "ask_user";
-    // The plan itself is shown.
-    this.root.hidden = this.name === "update_plan" && status === "done";
   }
 
   /** @param {string} output */

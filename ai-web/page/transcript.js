@@ -1,13 +1,8 @@
-// Folds a session's events into turns on the page.
+// Draws the changes that the back end's transcript gives for each event.
 
 import { button, h } from "./dom.js";
 import { Markdown } from "./markdown.js";
 import { Reasoning, ToolCard, render } from "./parts.js";
-
-/** These come between pieces of a text without ending it. */
-const WITHIN_TEXT = new Set(["text", "notice", "progress", "steering_queued", "usage"]);
-/** Nothing of their own is shown for these. */
-const SILENT = new Set(["text", "usage", "reply_finished", "fell_back", "approval_answered", "review_updated"]);
 
 export class Transcript {
   root = h("div", "turns");
@@ -21,16 +16,27 @@ export class Transcript {
   }
 
   /** @param {SessionEvent} event */
-  apply(event) {
-    if (event.type === "rewound") return this.rewind(event.turn);
-    if (event.type !== "turn_started") return this.#response?.apply(event);
+  apply({ blocks, changes }) {
+    if (blocks) this.#response?.text().add(blocks);
+    for (const change of changes) {
+      if (change.type === "rewound") this.rewind(change.content);
+      else if (change.type === "turn_started") this.#start(...change.content);
+      else this.#response?.apply(change, change.within ?? []);
+    }
+  }
+
+  /**
+   * @param {number} number
+   * @param {UserMessage} message
+   */
+  #start(number, message) {
     this.#response = new TurnResponse(h("div", "response open"));
-    const rewind = button("Rewind", () => this.#onRewind(event.turn), {
+    const rewind = button("Rewind", () => this.#onRewind(number), {
       className: "quiet rewind",
-      ariaLabel: `Rewind to just before turn ${event.turn}`,
+      ariaLabel: `Rewind to just before turn ${number}`,
     });
-    const turn = h("article", "turn", h("div", "request", rewind, render.message(event.message)), this.#response.root);
-    turn.dataset.turn = String(event.turn);
+    const turn = h("article", "turn", h("div", "request", rewind, render.message(message)), this.#response.root);
+    turn.dataset.turn = String(number);
     this.root.append(turn);
   }
 
@@ -57,8 +63,6 @@ class TurnResponse {
   #tools = new Map();
   /** @type {Map<string, HTMLElement>} Parts that a later one takes the place of. */
   #replaced = new Map();
-  /** @type {FileDiff[]} */
-  #edits = [];
 
   /** @param {HTMLElement} root */
   constructor(root) {
@@ -67,10 +71,10 @@ class TurnResponse {
 
   /** @param {Block[]} blocks */
   setTail(blocks) {
-    (blocks.length > 0 ? this.#text() : this.#markdown)?.setTail(blocks);
+    (blocks.length > 0 ? this.text() : this.#markdown)?.setTail(blocks);
   }
 
-  #text() {
+  text() {
     if (!this.#markdown) this.#reply.push(this.root.appendChild((this.#markdown = new Markdown()).root));
     return this.#markdown;
   }
@@ -84,81 +88,82 @@ class TurnResponse {
     if (part) this.#replaced.set(key, this.root.appendChild(part));
   }
 
-  /** @param {SessionEvent} event */
-  apply(event) {
-    if (event.blocks) this.#text().add(event.blocks);
-    if (!WITHIN_TEXT.has(event.type)) {
+  /**
+   * @param {Change} change
+   * @param {string[]} within The calls that lead from here to the sub-agent that it is of.
+   */
+  apply(change, [call, ...deeper]) {
+    if (call) return void this.#tools.get(call)?.inner.apply(change, deeper);
+    const kind = change.type === "part" ? change.content.type : change.type;
+    // These come between pieces of a text without ending it.
+    if (!["text", "notice", "progress", "queued", "usage"].includes(kind)) {
       this.#markdown?.setTail([]);
       this.#markdown = undefined;
     }
-    if (event.type !== "reasoning") this.#reasoning = undefined;
+    if (kind !== "reasoning") this.#reasoning = undefined;
     this.#replace("progress");
-    const part = SILENT.has(event.type) ? undefined : this.#partFor(event);
-    if (part) this.root.append(part);
+    const drawn = change.type === "part" ? this.#part(change.content) : this.#draw(change);
+    if (drawn) this.root.append(drawn);
   }
 
   /**
-   * @param {SessionEvent} event
+   * @param {Change} change
    * @returns {HTMLElement | void}
    */
-  #partFor(event) {
-    switch (event.type) {
+  #draw(change) {
+    switch (change.type) {
       case "reasoning":
         if (!this.#reasoning) this.#reply.push(this.root.appendChild((this.#reasoning = new Reasoning()).root));
-        return this.#reasoning.add(event.text);
-      case "reply_started":
+        return this.#reasoning.add(change.content);
+      case "reply_ended":
         return void (this.#reply = []);
       case "reply_discarded":
         return this.#reply.splice(0).forEach((it) => it.remove());
-      case "tool_called": {
-        const card = new ToolCard(event.call);
-        this.#tools.set(event.call.id, { card, inner: new TurnResponse(card.inner) });
-        return card.root;
-      }
-      case "approval_requested":
-        return this.#tools.get(event.call)?.card.set("waiting", "waits for you", event.title);
-      case "tool_started":
-        return this.#tools.get(event.call)?.card.set("running", event.sandboxed ? "sandboxed" : "", event.title);
-      case "tool_output":
-        return this.#tools.get(event.call)?.card.print(event.text);
-      case "tool_finished":
-        return this.#tools.get(event.call)?.card.finish(event.status, event.text);
-      case "sub_agent":
-        return this.#tools.get(event.call)?.inner.apply(event.event);
-      case "changes_started":
-        return void (this.#edits = event.cause === "edit" ? event.files : []);
-      case "changes_finished":
-        return event.applied && this.#edits.length > 0 ? render.changes(this.#edits.splice(0)) : undefined;
-      case "plan_updated":
-        return this.#replace("plan", render.plan(event.steps));
-      case "progress":
-        return this.#replace("progress", render.progress(event));
-      case "steering_queued":
-        return this.#replace(`> ${event.input}`, h("div", "request queued", render.message(event)));
-      case "steered":
-        this.#replace(`> ${event.message.input}`);
-        return h("div", "request", render.message(event.message));
-      case "agent_selected":
-        return ["routed", "fallback"].includes(event.reason) ? render.aside(`@${event.agent} takes this`) : undefined;
-      case "attached":
-        return render.attachment(event.attachment);
-      case "prompted":
-        return render.aside("Oriel to the model", event.text);
-      case "withheld":
-        return undefined;
-      case "trimmed":
-        return render.aside("Trimmed tool output to fit the window");
-      case "compacted":
-        return render.aside("Summarised the earlier conversation", event.summary);
-      case "notice":
-        return render.notice(event.text);
+      case "call":
+        return this.#call(change.content);
+      case "call_output":
+        return this.#tools.get(change.content[0])?.card.print(change.content[1]);
+      case "queued":
+        return this.#replace(`> ${change.content}`, h("div", "request queued", render.message({ input: change.content })));
       case "turn_finished":
         this.root.classList.remove("open");
-        return render.ending(event.outcome, event.report);
-      case "part":
-        return render.unknown(event.kind, event.data);
-      default:
-        return render.unknown(event.type, event);
+        return render.ending(...change.content);
+    }
+  }
+
+  /** @param {ToolPart} tool */
+  #call(tool) {
+    let card = this.#tools.get(tool.call.id)?.card;
+    if (!card) {
+      card = new ToolCard(tool.call);
+      this.#tools.set(tool.call.id, { card, inner: new TurnResponse(card.inner) });
+      this.root.append(card.root);
+    }
+    card.update(tool);
+    if (tool.edits.length > 0) card.root.after(render.changes(tool.edits));
+  }
+
+  /**
+   * @param {Part} part
+   * @returns {HTMLElement | void}
+   */
+  #part({ type, content }) {
+    switch (type) {
+      case "plan":
+        return this.#replace("plan", render.plan(content));
+      case "progress":
+        return this.#replace("progress", render.progress(content));
+      case "steering":
+        this.#replace(`> ${content.input}`);
+        return h("div", "request", render.message(content));
+      case "attachment":
+        return render.attachment(content);
+      case "activity":
+        return render.aside(content.title, content.detail);
+      case "notice":
+        return render.notice(content);
+      case "custom":
+        return render.unknown(content.kind, content.data);
     }
   }
 }

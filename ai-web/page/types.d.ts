@@ -71,30 +71,38 @@ interface Outcome {
   message?: string;
 }
 
-type SessionEvent = { blocks?: Block[] } & (
-  | { type: "turn_started"; turn: number; message: UserMessage }
-  | { type: "turn_finished"; outcome: Outcome; report: TurnReport }
-  | { type: "rewound"; turn: number }
-  | { type: "steering_queued"; input: string }
-  | { type: "steered"; message: UserMessage }
-  | { type: "attached"; attachment: Attachment }
-  | { type: "agent_selected"; agent: string; reason: string }
-  | { type: "text" | "reasoning" | "notice" | "prompted"; text: string }
-  | { type: "tool_called"; call: ToolCall }
-  | { type: "approval_requested"; call: string; title: string }
-  | { type: "tool_started"; call: string; title: string; effect: string; sandboxed?: boolean }
-  | { type: "tool_output"; call: string; text: string }
-  | { type: "tool_finished"; call: string; status: string; text: string }
-  | { type: "sub_agent"; call: string; event: SessionEvent }
-  | { type: "changes_started"; cause: string; files: FileDiff[] }
-  | { type: "changes_finished"; applied: boolean }
-  | { type: "plan_updated"; steps: PlanStep[] }
-  | { type: "compacted"; summary: string }
-  | { type: "part"; kind: string; data: unknown }
-  | ({ type: "progress" } & Progress)
-  | { type: "reply_started" | "reply_finished" | "reply_discarded" | "fell_back" | "trimmed" | "withheld" }
-  | { type: "usage" | "approval_answered" | "review_updated" }
+interface ToolPart {
+  call: ToolCall;
+  title: string;
+  stage: "called" | "waiting" | "running" | "finished";
+  status: string | null;
+  sandboxed: boolean;
+  output: string;
+  edits: FileDiff[];
+}
+type Part =
+  | { type: "plan"; content: PlanStep[] }
+  | { type: "progress"; content: Progress }
+  | { type: "steering"; content: UserMessage }
+  | { type: "attachment"; content: Attachment }
+  | { type: "activity"; content: { title: string; detail: string } }
+  | { type: "notice"; content: string }
+  | { type: "custom"; content: { kind: string; data: unknown } };
+type Change = { within?: string[] } & (
+  | { type: "turn_started"; content: [number, UserMessage] }
+  | { type: "turn_finished"; content: [Outcome, TurnReport] }
+  | { type: "rewound"; content: number }
+  | { type: "text" | "reasoning" | "queued"; content: string }
+  | { type: "part"; content: Part }
+  | { type: "call"; content: ToolPart }
+  | { type: "call_output"; content: [string, string] }
+  | { type: "reply_ended" | "reply_discarded" | "usage" }
 );
+interface SessionEvent {
+  type: string;
+  blocks?: Block[];
+  changes: Change[];
+}
 
 interface Approval {
   kind: "approval";
@@ -102,7 +110,7 @@ interface Approval {
   call: ToolCall;
   title: string;
   reason: string | null;
-  grants: string[];
+  choices: { id: string; label: string }[];
   files?: FileDiff[];
   command?: string;
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use oriel::chat::Session;
-use oriel::{Error, Oriel, Setup};
+use oriel::{Error, FolderCache, Oriel, Setup};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::ApiError;
@@ -19,11 +19,10 @@ const MODEL_LIST_TIMEOUT: Duration = Duration::from_secs(2);
 pub(crate) type Shared = axum::extract::State<Arc<Host>>;
 
 pub(crate) struct Host {
-    setup: Arc<dyn Setup>,
+    cache: FolderCache,
     folder: PathBuf,
     pub(crate) model: Option<String>,
     oriel: Mutex<Oriel>,
-    reloading: tokio::sync::Mutex<()>,
     /// The last used last.
     sessions: Mutex<Vec<Arc<Open>>>,
     pub(crate) stopping: CancellationToken,
@@ -35,9 +34,16 @@ impl Host {
         folder: PathBuf,
         model: Option<String>,
     ) -> Result<Self, Error> {
-        let oriel = Mutex::new(setup.builder(&folder).await?.build().await?);
-        let (reloading, sessions, stopping) = Default::default();
-        Ok(Self { setup, folder, model, oriel, reloading, sessions, stopping })
+        let cache = FolderCache::new(setup);
+        let oriel = Mutex::new(Oriel::clone(&*cache.get(&folder).await?));
+        Ok(Self {
+            cache,
+            folder,
+            model,
+            oriel,
+            sessions: Mutex::default(),
+            stopping: CancellationToken::new(),
+        })
     }
 
     /// As it was last loaded.
@@ -47,19 +53,10 @@ impl Host {
 
     /// Under the settings as they are now. A running turn keeps those that it began with.
     pub(crate) async fn reloaded(&self) -> Result<Oriel, Error> {
-        let _one_at_a_time = self.reloading.lock().await;
-        let (builder, old) = (self.setup.builder(&self.folder).await?, self.oriel());
-        if builder.has_settings_of(&old) {
-            return Ok(old);
-        }
-        let oriel = builder.build().await?;
+        let oriel = Oriel::clone(&*self.cache.get(&self.folder).await?);
         lock(&self.oriel).clone_from(&oriel);
-        // Or they would keep the old one's model and servers alive.
-        let sessions = lock(&self.sessions).clone();
-        sessions.iter().for_each(|open| open.move_if_idle(oriel.chat()));
-        if let Some(history) = old.history() {
-            history.flush().await;
-        }
+        // Or they would keep an old one's model and servers alive.
+        lock(&self.sessions).iter().for_each(|open| open.move_to(oriel.chat()));
         Ok(oriel)
     }
 
@@ -105,7 +102,7 @@ impl Host {
     pub(crate) fn running(&self, id: &str) -> Option<Arc<Open>> {
         lock(&self.sessions)
             .iter()
-            .find(|open| open.id.as_str() == id && open.is_running())
+            .find(|open| open.id.as_str() == id && open.session().is_running())
             .cloned()
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use oriel::ai::Preview;
-use oriel::chat::{Ask, ChatError, ChatRequest, ChatService, Session, SessionId};
+use oriel::chat::{Ask, ChatService, Session, SessionId};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -15,9 +15,8 @@ pub(crate) struct Open {
     session: Mutex<Session>,
     /// With what clients are told of it.
     pub(crate) ask: Mutex<Option<(Ask, Value)>>,
-    /// Whether a turn runs. It is also touched whenever the rest of the state changes.
-    pub(crate) running: watch::Sender<bool>,
-    sending: tokio::sync::Mutex<()>,
+    /// Touched whenever the state changes with no event to tell of it.
+    pub(crate) changes: watch::Sender<()>,
     /// The session has been deleted.
     pub(crate) closed: CancellationToken,
 }
@@ -31,14 +30,12 @@ impl Open {
                 // A diff can take a while.
                 tokio::task::spawn_blocking(move || open.upgrade().map(|open| open.pose(ask)));
             });
-            let (ask, running, sending, closed) = Default::default();
             Self {
                 id: session.id().clone(),
                 session: Mutex::new(session),
-                ask,
-                running,
-                sending,
-                closed,
+                ask: Mutex::default(),
+                changes: watch::Sender::default(),
+                closed: CancellationToken::new(),
             }
         })
     }
@@ -47,21 +44,12 @@ impl Open {
         lock(&self.session).clone()
     }
 
-    pub(crate) fn is_running(&self) -> bool {
-        *self.running.borrow()
-    }
-
     pub(crate) fn touch(&self) {
-        self.running.send_modify(|_| {});
+        self.changes.send_replace(());
     }
 
-    pub(crate) fn move_if_idle(&self, chat: &ChatService) {
-        if let Ok(_sending) = self.sending.try_lock() {
-            self.move_to(chat);
-        }
-    }
-
-    fn move_to(&self, chat: &ChatService) {
+    /// Goes on under `chat`, unless a turn is running.
+    pub(crate) fn move_to(&self, chat: &ChatService) {
         let mut session = lock(&self.session);
         if let Ok(moved) = chat.take_over(&session) {
             *session = moved;
@@ -69,34 +57,12 @@ impl Open {
         }
     }
 
-    /// Starts a turn, or steers the one that runs. True if it has started one.
-    pub(crate) async fn send(
-        self: Arc<Self>,
-        chat: ChatService,
-        request: ChatRequest,
-    ) -> Result<bool, ChatError> {
-        let _sending = self.sending.lock().await;
-        let Err(request) = self.session().steer(request) else { return Ok(false) };
-        self.wound_up().await;
-        self.move_to(&chat);
-        let (turn, open) = (self.session().send(request).await?, self.clone());
-        self.running.send_replace(true);
-        tokio::spawn(async move {
-            turn.finish().await;
-            lock(&open.ask).take();
-            open.running.send_replace(false);
-        });
-        Ok(true)
-    }
-
     pub(crate) async fn stop(&self) {
-        let _sending = self.sending.lock().await;
-        self.session().cancel();
-        self.wound_up().await;
-    }
-
-    async fn wound_up(&self) {
-        _ = self.running.subscribe().wait_for(|is_running| !is_running).await;
+        let session = self.session();
+        if session.is_running() {
+            session.cancel();
+            session.idle().await;
+        }
     }
 
     fn pose(&self, ask: Ask) {
@@ -115,7 +81,7 @@ impl Open {
         let (session, ask) = (self.session(), lock(&self.ask));
         let options = session.options();
         json!({
-            "running": self.is_running(),
+            "running": session.is_running(),
             "ask": ask.as_ref().filter(|(ask, _)| ask.is_open()).map(|(_, shown)| shown),
             "status": session.status(),
             "options": {
@@ -146,6 +112,7 @@ fn describe(ask: &Ask) -> Option<Value> {
         "title": approval.title,
         "effect": approval.effect,
         "reason": approval.reason,
+        "choices": approval.choices(),
         "grants": approval.grants.iter().map(ToString::to_string).collect::<Value>(),
     });
     match &approval.preview {

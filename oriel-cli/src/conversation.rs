@@ -3,10 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use oriel::Oriel;
-use oriel::chat::{
-    Ask, ChatError, ChatRequest, ChatService, Mode, Outcome, Session, SessionEvent, StoreError,
-    Turn,
-};
+use oriel::chat::{Ask, ChatRequest, ChatService, Mode, Outcome, Session, Submitted, Turn};
 use tokio::sync::mpsc;
 
 use crate::Failure;
@@ -76,7 +73,11 @@ impl Conversation {
             asker: has_user.then_some(sender),
             json: false,
             signals: signals::listen()?,
-            keyboard: if has_user { Keyboard::open() } else { Keyboard::absent() },
+            keyboard: if has_user {
+                Keyboard::open(oriel.settings().environment())
+            } else {
+                Keyboard::absent()
+            },
             asks,
             can_steer: has_user && io::stdin().is_terminal(),
             typed_ahead: None,
@@ -117,28 +118,26 @@ impl Conversation {
     /// Runs a session command or a turn, and shows it.
     pub(crate) async fn submit(&mut self, request: ChatRequest) -> Result<(), Failure> {
         let session = self.session.clone();
-        let command = tokio::select! {
-            command = session.command(&request.text) => command,
-            signal = self.signals.recv() => {
+        // A signal that comes as a message is being stored is for its turn.
+        let is_command = session.is_command(&request.text);
+        let submitted = tokio::select! {
+            submitted = session.submit(request) => submitted?,
+            signal = self.signals.recv(), if is_command => {
                 self.was_terminated |= signal == Some(Signal::Terminate);
                 return Err(Failure::Interrupted);
             }
         };
-        if let Some(output) = command.transpose()? {
-            output.switch_to.into_iter().for_each(|other| self.switch_to(other));
-            let json = serde_json::json!({ "type": "command", "session": self.session.id(), "text": output.text });
-            return if self.json { screen::println(json) } else { screen::println(output.text) };
-        }
-        match session.send(request.clone()).await {
-            Ok(turn) => self.follow(turn).await,
-            Err(busy @ ChatError::Store(StoreError::Busy(_))) => {
-                session.leave_message(request).await?;
-                Err(Failure::Error(format!(
-                    "{busy}. Your message is kept, and goes to the model with that session's next turn. \
-                     To ask now, start a new session"
-                )))
+        match submitted {
+            Submitted::Started(turn) => self.follow(turn).await,
+            Submitted::Queued(notice) => Err(Failure::Error(notice)),
+            Submitted::Command(output) => {
+                if let Some(other) = output.switch_to {
+                    self.switch_to(other);
+                }
+                let json = serde_json::json!({ "type": "command", "session": self.session.id(), "text": output.text });
+                if self.json { screen::println(json) } else { screen::println(output.text) }
             }
-            Err(error) => Err(error.into()),
+            _ => Ok(()),
         }
     }
 
@@ -166,14 +165,8 @@ impl Conversation {
                 }
                 // While the user is deciding, other output would bury the question.
                 event = turn.next(), if ask.is_none() => {
-                    let Some(event) = event else { break };
-                    result = match self.json {
-                        true => screen::println(serde_json::to_string(&event)?),
-                        false => printer.print(&event),
-                    };
-                    if let SessionEvent::TurnFinished { outcome, .. } = event {
-                        return result.and(conclude(&outcome, self.json));
-                    }
+                    let Some(event) = event else { return conclude(&turn.finish().await.outcome, self.json) };
+                    result = if self.json { screen::println(serde_json::to_string(&event)?) } else { printer.print(&event) };
                 }
                 line = self.keyboard.line(), if wants_line => match (line, ask.take()) {
                     (None, _) => has_input = false,

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, IsTerminal};
 
+use oriel::Environment;
 use tokio::sync::mpsc;
 
 use crate::screen::{self, Style};
@@ -18,11 +19,12 @@ impl Keyboard {
         Self::Lines(mpsc::channel(1).1)
     }
 
-    pub(crate) fn open() -> Self {
+    pub(crate) fn open(environment: &Environment) -> Self {
         #[cfg(unix)]
-        if let Some(terminal) = terminal::Terminal::open() {
+        if let Some(terminal) = terminal::Terminal::open(environment) {
             return Self::Terminal(Box::new(terminal));
         }
+        _ = environment;
         let (sender, receiver) = mpsc::channel(1);
         std::thread::spawn(move || {
             let mut lines = io::stdin().lock().split(b'\n').map_while(Result::ok);
@@ -75,9 +77,8 @@ mod terminal {
 
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
     use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
-    use rustyline::DefaultEditor;
-    use rustyline::config::{Behavior, Config};
-    use rustyline::error::ReadlineError;
+
+    use crate::{Failure, prompt};
 
     /// The system's own line editing drops what goes past this, which is its limit on Linux.
     const LINE_BYTES: usize = 4096;
@@ -85,27 +86,28 @@ mod terminal {
 
     pub(crate) struct Terminal {
         original: Termios,
+        /// It can be drawn on, and so a line can be edited.
+        can_draw: bool,
         history: Vec<String>,
     }
 
     impl Terminal {
-        pub(super) fn open() -> Option<Self> {
-            Some(Self { original: tcgetattr(io::stdin()).ok()?, history: Vec::new() })
+        pub(super) fn open(environment: &oriel::Environment) -> Option<Self> {
+            let can_draw = environment.get("TERM") != Some("dumb")
+                && io::IsTerminal::is_terminal(&io::stderr());
+            Some(Self { original: tcgetattr(io::stdin()).ok()?, can_draw, history: Vec::new() })
         }
 
         pub(super) async fn message(&mut self, prompt: &'static str) -> Option<String> {
+            if !self.can_draw {
+                crate::screen::show(crate::screen::Style::Bold, prompt);
+                return line().await;
+            }
             let history = self.history.clone();
-            // A new editor each time, since it takes over Ctrl-C for as long as it lives.
-            let read = move || {
-                let mut editor = DefaultEditor::with_config(
-                    Config::builder().behavior(Behavior::PreferTerm).build(),
-                )?;
-                history.iter().try_for_each(|line| editor.add_history_entry(line).map(drop))?;
-                editor.readline(prompt)
-            };
-            match tokio::task::spawn_blocking(read).await.ok()? {
-                Ok(message) => Some(self.history.push_mut(message).clone()),
-                Err(ReadlineError::Interrupted) => Some(String::new()),
+            let edit = move || prompt::edit(prompt, "", &history, prompt::Echo::On);
+            match tokio::task::spawn_blocking(edit).await.ok()? {
+                Ok(message) => Some(self.history.push_mut(message?).clone()),
+                Err(Failure::Interrupted) => Some(String::new()),
                 Err(_) => None,
             }
         }
@@ -130,7 +132,7 @@ mod terminal {
         let count = rustix::io::read(&stdin, &mut buffer).ok().filter(|count| *count > 0)?;
         if count == LINE_BYTES {
             crate::screen::note(
-                "that line is too long to be typed during a turn; send it at the prompt",
+                "that line is too long for the terminal to pass on; put it in a file, and name that",
             );
             return Some(String::new());
         }

@@ -143,6 +143,16 @@ impl Oriel {
         self.agent_specs().await.into_iter().map(info).collect()
     }
 
+    /// A warning for each tool or agent that the settings name and that does not exist.
+    pub(crate) async fn unknown_names(&self) -> Vec<String> {
+        // Only then are the agents' files worth reading.
+        let names_agents = !self.settings.values.agents.is_empty();
+        let specs = if names_agents { self.agent_specs().await } else { Vec::new() };
+        let agents: Vec<_> = specs.iter().map(|spec| &*spec.id).collect();
+        let tools: Vec<_> = self.ai().tools().iter().map(|tool| tool.name()).collect();
+        self.settings.unknown_names(&tools, &agents)
+    }
+
     pub(crate) async fn agent_specs(&self) -> Vec<AgentSpec> {
         let in_chat = self.chat.agents().await.into_iter().map(|agent| agent.spec().clone());
         in_chat

@@ -2,7 +2,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ai_chat::{ChatAgent, ChatService, Grant, SessionStore};
+use ai_chat::{
+    ApprovalPolicy, ChatAgent, ChatService, ChatServiceBuilder, Compactor, Grant, Rules,
+    SessionCommand, SessionStore, TurnHook,
+};
 use ai_core::{Ai, AiBuilder, DynTool, LanguageModel, Variable, Workspace};
 use ai_history::JournalStore;
 use ai_workspace_agent::{DiskWorkspace, Lint};
@@ -12,7 +15,7 @@ use crate::settings::SettingsFile;
 use crate::{Environment, Error, Oriel, Settings};
 use ai_support::blocking;
 
-type Change = Box<dyn FnOnce(AiBuilder) -> AiBuilder + Send>;
+type Change<Builder> = Box<dyn FnOnce(Builder) -> Builder + Send>;
 
 /// Builds an [`Oriel`]. What is set here wins over the [`Settings`].
 #[derive(Default)]
@@ -27,9 +30,9 @@ pub struct OrielBuilder {
     #[cfg(feature = "bridge")]
     finds_editor: bool,
     tools: Vec<String>,
-    agents: Vec<Arc<dyn ChatAgent>>,
     grants: Vec<Grant>,
-    changes: Vec<Change>,
+    ai_changes: Vec<Change<AiBuilder>>,
+    chat_changes: Vec<Change<ChatServiceBuilder>>,
 }
 
 impl OrielBuilder {
@@ -89,8 +92,35 @@ impl OrielBuilder {
     }
 
     /// Adds a chat agent, in the place of any with the same id.
-    pub fn agent(mut self, agent: Arc<dyn ChatAgent>) -> Self {
-        self.agents.push(agent);
+    pub fn agent(self, agent: Arc<dyn ChatAgent>) -> Self {
+        self.chat(|chat| chat.agent(agent))
+    }
+
+    /// Adds a hook to every turn. `make` makes it anew for each conversation.
+    pub fn hook<H: TurnHook + 'static>(self, make: impl Fn() -> H + Send + Sync + 'static) -> Self {
+        self.chat(|chat| chat.hook(make))
+    }
+
+    /// Adds a policy that can allow or deny tool calls, or have the user asked.
+    pub fn approval_policy(self, policy: impl ApprovalPolicy + 'static) -> Self {
+        self.chat(|chat| chat.approval_policy(policy))
+    }
+
+    /// Sets what shortens a conversation that outgrows the model's window.
+    pub fn compactor(self, compactor: impl Compactor + 'static) -> Self {
+        self.chat(|chat| chat.compactor(compactor))
+    }
+
+    /// Adds a slash command, in the place of any with the same name.
+    pub fn command(self, command: impl SessionCommand + 'static) -> Self {
+        self.chat(|chat| chat.command(command))
+    }
+
+    fn chat(
+        mut self,
+        change: impl FnOnce(ChatServiceBuilder) -> ChatServiceBuilder + Send + 'static,
+    ) -> Self {
+        self.chat_changes.push(Box::new(change));
         self
     }
 
@@ -104,6 +134,25 @@ impl OrielBuilder {
     /// Whether `oriel` was built with the settings that this has. If not, the user has changed them.
     pub fn has_settings_of(&self, oriel: &Oriel) -> bool {
         self.settings.as_ref().is_none_or(|settings| settings.is_same(&oriel.settings))
+    }
+
+    /// `oriel` under this builder's settings, if those differ from its own in rules alone, as they do
+    /// after the answer "always". The rules change in place, so its models and servers go on.
+    pub(crate) async fn update(&mut self, oriel: &Oriel) -> Option<Oriel> {
+        let settings = oriel.settings.with_rules_of(self.settings.as_ref()?)?;
+        oriel.chat.set_rules(self.rules(&settings));
+        let mut updated = Oriel { settings: Arc::new(settings), ..oriel.clone() };
+        let outdated = [oriel.settings.warnings(), &oriel.unknown_names().await].concat();
+        let mut warnings = [updated.settings.warnings(), &updated.unknown_names().await].concat();
+        warnings.extend(oriel.warnings.iter().filter(|it| !outdated.contains(it)).cloned());
+        updated.warnings = warnings.into();
+        Some(updated)
+    }
+
+    fn rules(&self, settings: &Settings) -> Rules {
+        let mut rules = settings.rules();
+        rules.grants.extend_from_slice(&self.grants);
+        rules
     }
 
     /// Allows something without asking, besides what the settings allow.
@@ -121,7 +170,7 @@ impl OrielBuilder {
     /// Changes anything else, once Oriel's own parts are in: prompts, providers, layers, the
     /// terminal, the editor.
     pub fn ai(mut self, change: impl FnOnce(AiBuilder) -> AiBuilder + Send + 'static) -> Self {
-        self.changes.push(Box::new(change));
+        self.ai_changes.push(Box::new(change));
         self
     }
 
@@ -139,34 +188,46 @@ impl OrielBuilder {
         }
         let ai = self.parts(&settings).await?;
         let search = Search::new(&settings);
-        let ai = search.register(ai);
+        let mut ai = search.register(ai);
         let mut warnings = settings.warnings().to_vec();
         #[cfg(feature = "mcp")]
-        let ai = settings.add_servers(ai, &mut warnings);
-        self.agents.insert(0, Arc::new(ai_workspace_agent::agent(&self.tools)));
+        {
+            ai = settings.add_servers(ai, &mut warnings);
+        }
         // A store of the embedder's own could not delete a session's exchanges with it.
         let history = settings.history().filter(|_| self.store.is_none());
-        let recording = history.clone().filter(|_| settings.values.history.enabled != Some(false));
-        let ai = recording.into_iter().fold(ai, AiBuilder::layer);
-        let ai = self.changes.into_iter().fold(ai, |ai, change| change(ai)).build();
-
+        if let Some(history) = &history
+            && settings.values.history.enabled != Some(false)
+        {
+            ai = ai.layer(history.clone());
+        }
+        let rules = self.rules(&settings);
+        for change in self.ai_changes {
+            ai = change(ai);
+        }
+        let ai = ai.build();
         let default_model = default_model.map(|model| model.checked_against(ai.models()));
 
-        let mut rules = settings.rules();
-        rules.grants.extend(self.grants);
         let mut chat = ChatService::builder(ai)
+            .agent(Arc::new(ai_workspace_agent::agent(&self.tools)))
             .options(settings.session_options())
             .limits(settings.limits())
             .rules(rules);
         if let Some((folders, _)) = &settings.places {
-            let store = JournalStore::new(folders.data.join("sessions"));
-            chat = chat.store(Arc::new(
-                history.clone().into_iter().fold(store, JournalStore::with_history),
-            ));
+            let mut store = JournalStore::new(folders.data.join("sessions"));
+            if let Some(history) = &history {
+                store = store.with_history(history.clone());
+            }
+            chat = chat.store(Arc::new(store));
             chat = chat.grant_store(Arc::new(SettingsFile(folders.config.join("config.toml"))));
         }
-        let chat = self.store.into_iter().fold(chat, |chat, store| chat.store(store));
-        let chat = self.agents.into_iter().fold(chat, |chat, agent| chat.agent(agent)).build();
+        if let Some(store) = self.store {
+            chat = chat.store(store);
+        }
+        for change in self.chat_changes {
+            chat = change(chat);
+        }
+        let chat = chat.build();
 
         warnings.extend(chat.recover().await.unwrap_or_else(|error| vec![error.to_string()]));
         let mut oriel = Oriel {
@@ -177,18 +238,7 @@ impl OrielBuilder {
             warnings: Arc::default(),
             default_model,
         };
-        // Only then are the agents' files worth reading.
-        let agents = if oriel.settings.values.agents.is_empty() {
-            Vec::new()
-        } else {
-            oriel.agent_specs().await
-        };
-        let tools: Vec<_> = oriel.ai().tools().iter().map(|tool| tool.name()).collect();
-        warnings.extend(
-            oriel
-                .settings
-                .unknown_names(&tools, &agents.iter().map(|spec| &*spec.id).collect::<Vec<_>>()),
-        );
+        warnings.extend(oriel.unknown_names().await);
         warnings.extend(oriel.settings.unknown_models(oriel.ai().models()));
         oriel.warnings = warnings.into();
         Ok(oriel)
@@ -221,11 +271,9 @@ impl OrielBuilder {
         #[cfg(feature = "bridge")]
         if let Some(root) =
             workspace.as_ref().and_then(|it| it.roots().first()).filter(|_| self.finds_editor)
+            && let Some(bridge) = settings.bridge(root)
         {
-            ai = settings
-                .bridge(root)
-                .into_iter()
-                .fold(ai, |ai, bridge| ai.editor(Arc::new(bridge)));
+            ai = ai.editor(Arc::new(bridge));
         }
         let (settings, is_on_disk) = (settings.clone(), self.files.is_none());
         blocking(move || {

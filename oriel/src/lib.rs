@@ -36,6 +36,7 @@
 
 mod agents;
 mod builder;
+mod cache;
 mod customizing;
 mod doctor;
 mod editing;
@@ -71,6 +72,7 @@ pub use ai_openai as openai;
 pub use ai_terminal as terminal;
 pub use ai_workspace_agent as workspace_agent;
 pub use builder::OrielBuilder;
+pub use cache::FolderCache;
 pub use customizing::{PromptInfo, PromptProblem, PromptScope};
 pub use doctor::{Finding, Health};
 pub use environment::{Environment, Folders};
@@ -117,9 +119,12 @@ impl Oriel {
     pub fn completion_builder(&self) -> completion::CompletionAgentBuilder {
         let agent = completion::CompletionAgent::builder(self.ai().clone());
         let agent = agent.options(self.settings.completion_options());
-        let source =
-            self.search.source().filter(|_| self.settings.values.completion.index != Some(false));
-        source.into_iter().fold(agent, completion::CompletionAgentBuilder::context_source)
+        match self.search.source() {
+            Some(source) if self.settings.values.completion.index != Some(false) => {
+                agent.context_source(source)
+            }
+            _ => agent,
+        }
     }
 
     /// The code index, unless the settings switch it off.

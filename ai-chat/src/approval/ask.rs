@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use ai_core::{Effect, Preview, ToolCall};
-use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
 use super::Grant;
+use crate::log::Answer;
 
 pub(crate) type AskHandler = Arc<dyn Fn(Ask) + Send + Sync>;
 
@@ -53,25 +53,40 @@ impl Approval {
     pub fn is_open(&self) -> bool {
         !self.reply.is_closed()
     }
+
+    /// The answers to offer the user, the narrowest first and the rejection last.
+    pub fn choices(&self) -> Vec<Choice> {
+        let grants = self.grants.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
+        let mut choices =
+            vec![Choice { id: "once", label: "Allow once".into(), answer: Answer::Once }];
+        if !grants.is_empty() {
+            let label = format!("Allow {grants} for this session");
+            choices.push(Choice { id: "session", label, answer: Answer::Session });
+            let label = format!("Always allow {grants}");
+            choices.push(Choice { id: "always", label, answer: Answer::Always });
+        }
+        let answer = Answer::Reject(String::new());
+        choices.push(Choice { id: "reject", label: "Reject".into(), answer });
+        choices
+    }
+
     /// Answers. This needs no async runtime.
     pub fn answer(self, answer: Answer) {
         _ = self.reply.send(answer);
     }
 }
 
-/// The user's answer to an [`Approval`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// One way to answer an [`Approval`].
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
-pub enum Answer {
-    /// Run it this once.
-    Once,
-    /// Run it, and allow its grants for this session.
-    Session,
-    /// Run it, and allow its grants from now on.
-    Always,
-    /// Do not run it. The model is told the reason, which may be empty.
-    Reject(String),
+pub struct Choice {
+    /// Its name in a protocol: `once`, `session`, `always` or `reject`.
+    pub id: &'static str,
+    /// What the user reads.
+    pub label: String,
+    /// What it answers.
+    #[serde(skip)]
+    pub answer: Answer,
 }
 
 /// A question from the agent. No mode answers it automatically. Dropping this declines to answer.
@@ -90,6 +105,7 @@ impl Question {
     pub fn is_open(&self) -> bool {
         !self.reply.is_closed()
     }
+
     /// Answers with one of the options, or in other words. This needs no async runtime.
     pub fn answer(self, answer: impl Into<String>) {
         _ = self.reply.send(answer.into());

@@ -1,10 +1,13 @@
-//! Who decides whether a call runs: the rules, and then the user.
+//! Who decides whether a call runs: the rules, an embedder's policies, and then the user.
 
+mod approver;
 mod ask;
+mod commands;
 mod policy;
 mod rules;
 
+pub(crate) use approver::{Approver, Choices, PROTECTED, Ruling};
 pub(crate) use ask::AskHandler;
-pub use ask::{Answer, Approval, Ask, Question};
-pub(crate) use policy::{Decision, PROTECTED, Policy};
+pub use ask::{Approval, Ask, Choice, Question};
+pub use policy::{ApprovalPolicy, Decision, PendingCall};
 pub use rules::{Grant, GrantStore, Rules, ToolRule};

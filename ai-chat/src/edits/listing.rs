@@ -5,20 +5,16 @@ use std::collections::BTreeMap;
 
 use ai_core::Digest;
 
-use crate::{ChatError, Review, Session, SessionEvent};
+use super::{Edits, Review};
+use crate::log::{ChatError, SessionEvent};
 
-impl Session {
-    pub(crate) async fn note_listing(&self, reviews: &[Review]) -> Result<(), ChatError> {
+impl Edits {
+    /// The event that gives the hunks of `reviews` their numbers, unless they have those already.
+    pub(crate) fn listing(&self, reviews: &[Review]) -> Option<SessionEvent> {
         let hunks: BTreeMap<_, _> =
             reviews.iter().map(|it| (it.path.clone(), digests(it))).collect();
-        if hunks.is_empty() || hunks == self.last_listing() {
-            return Ok(());
-        }
-        self.exclusively(move |_, recorder| async move {
-            recorder.write([SessionEvent::ReviewListed { hunks }]);
-            Ok(())
-        })
-        .await
+        let is_new = !hunks.is_empty() && hunks != self.last_listing();
+        is_new.then_some(SessionEvent::ReviewListed { hunks })
     }
 
     /// The number that the hunk which was `listed` has among those that are `pending`.
@@ -44,7 +40,7 @@ impl Session {
     }
 
     fn last_listing(&self) -> BTreeMap<String, Vec<Digest>> {
-        let records = self.0.log.borrow();
+        let records = self.log.borrow();
         let listing = records.iter().rev().find_map(|record| match &record.event {
             SessionEvent::ReviewListed { hunks } => Some(hunks.clone()),
             _ => None,

@@ -6,8 +6,9 @@ use std::time::Duration;
 use ai_core::FileState;
 use ai_core::text::{self, TextFile};
 use similar::{DiffTag, TextDiff};
+use tokio::task::spawn_blocking;
 
-use crate::ChatError;
+use crate::log::ChatError;
 
 const CONTEXT_LINES: usize = 3;
 const DIFF_TIME: Duration = Duration::from_secs(5);
@@ -36,7 +37,7 @@ pub(super) async fn carry(
         return Ok(Some(Some(FileState::new(to.bytes.clone(), mode))));
     }
     let sides = [from, to, target].map(|state| state.bytes.clone());
-    let bytes = super::off_runtime(move || merge(&sides)).await?;
+    let bytes = spawn_blocking(move || merge(&sides)).await?;
     Ok(bytes.map(|bytes| Some(FileState::new(bytes, mode))))
 }
 

@@ -10,55 +10,73 @@ mod rewind;
 
 use std::sync::Arc;
 
-use ai_core::{ChangeSet, Digest, FileChange, FileState, text};
+use ai_core::{Ai, ChangeSet, Digest, FileChange, FileState, text};
+use tokio::task::spawn_blocking;
 
 pub use review::Review;
-pub(crate) use review::count_pending;
 pub use rewind::Rewind;
 
-use crate::session::log::Recorder;
-use crate::{
-    ChangeCause, ChatError, FileRecord, Session, SessionEvent, StoreError, StoredFile, TurnContext,
+use crate::log::{
+    ChangeCause, ChatError, FileRecord, Log, Recorder, SessionEvent, SessionId, SessionStore,
+    StoreError, StoredFile,
 };
 
 const MAX_DIFF_BYTES: usize = 64 << 10;
 
-/// Applies a tool's changes. Those that the user has not been shown wait for review afterwards.
-pub(crate) async fn apply_in_turn(
-    turn: &TurnContext,
-    changes: Arc<ChangeSet>,
-    for_review: bool,
-) -> Result<(), ChatError> {
-    let (turn, unstoppable) = (turn.clone(), turn.turn.unstoppable.clone().read_owned().await);
-    // In a task, because a cancel between two files would leave the set half applied.
-    let task = tokio::spawn(async move {
-        let (session, _unstoppable) = (&turn.turn.session, unstoppable);
-        let _editing = session.0.service.0.editing.lock().await;
-        let reviews = review::after_edit(session, &changes, for_review).await?;
-        let write = |events| turn.emit_for_session(events);
-        apply(session, &turn.turn.recorder, write, &changes, ChangeCause::Edit, reviews).await?;
+/// Applies and takes back one session's edits.
+#[derive(Clone)]
+pub(crate) struct Edits {
+    pub(crate) ai: Ai,
+    pub(crate) store: Arc<dyn SessionStore>,
+    pub(crate) id: SessionId,
+    pub(crate) log: Arc<Log>,
+    /// Held while files change, so that the change sets of all sessions never interleave.
+    pub(crate) editing: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl Edits {
+    /// Applies the changes of `call`, and records that through `write`. With `for_review`, they wait for
+    /// review afterwards. This must not be cancelled.
+    pub(crate) async fn apply_call(
+        &self,
+        recorder: &Recorder,
+        write: impl Fn(Vec<SessionEvent>),
+        call: &str,
+        changes: &ChangeSet,
+        for_review: bool,
+    ) -> Result<(), ChatError> {
+        let _editing = self.editing.lock().await;
+        let write = |mut events: Vec<SessionEvent>| {
+            if let Some(SessionEvent::ChangesStarted { call: own, .. }) = events.first_mut() {
+                *own = Some(call.to_owned());
+            }
+            write(events);
+        };
+        let reviews = review::after_edit(self, changes, for_review).await?;
+        apply(self, recorder, &write, changes, ChangeCause::Edit, reviews).await?;
         // The edit is made and recorded, so the call has not failed if this does.
-        match formatting(session, &changes, for_review).await {
+        match formatting(self, changes, for_review).await {
             Ok(events) if events.is_empty() => {}
             Ok(events) => {
                 write(events);
-                _ = turn.turn.recorder.sync().await;
+                _ = recorder.sync().await;
             }
-            Err(error) => turn.notice(format!("the editor's formatting cannot be undone: {error}")),
+            Err(error) => write(vec![SessionEvent::notice(format!(
+                "the editor's formatting cannot be undone: {error}"
+            ))]),
         }
         Ok(())
-    });
-    task.await.map_err(|error| ChatError::Agent(error.into()))?
+    }
 }
 
 /// An editor may format what it is given. That is recorded as part of the edit, or else undo and
 /// review would take it for the user's own work, and refuse to touch it.
 async fn formatting(
-    session: &Session,
+    edits: &Edits,
     applied: &ChangeSet,
     for_review: bool,
 ) -> Result<Vec<SessionEvent>, ChatError> {
-    let (workspace, mut formatted) = (session.ai().files()?, ChangeSet::default());
+    let (workspace, mut formatted) = (edits.ai.files()?, ChangeSet::default());
     for change in applied.changes().iter().filter(|change| change.after.is_some()) {
         // A file that is as it was has only not been saved yet.
         if let Ok(now @ Some(_)) = workspace.state_if_file(&change.path).await
@@ -71,30 +89,32 @@ async fn formatting(
     if formatted.is_empty() {
         return Ok(Vec::new());
     }
-    let files = describe(session, &formatted).await?;
+    let files = describe(edits, &formatted).await?;
     let mut events = vec![
-        SessionEvent::ChangesStarted { cause: ChangeCause::Edit, files },
+        SessionEvent::ChangesStarted { cause: ChangeCause::Edit, files, call: None },
         SessionEvent::ChangesFinished { applied: true },
     ];
-    events.extend(review::after_edit(session, &formatted, for_review).await?);
+    events.extend(review::after_edit(edits, &formatted, for_review).await?);
     Ok(events)
 }
 
 /// Stores the changes, and gives their records with diffs.
-async fn describe(session: &Session, changes: &ChangeSet) -> Result<Vec<FileRecord>, ChatError> {
-    let (mut files, owned) = (Vec::new(), changes.clone());
-    for (change, diff) in changes.changes().iter().zip(off_runtime(move || owned.diffs()).await?) {
+async fn describe(edits: &Edits, changes: &ChangeSet) -> Result<Vec<FileRecord>, ChatError> {
+    let owned = changes.clone();
+    let diffs = spawn_blocking(move || owned.diffs()).await?;
+    let mut files = Vec::new();
+    for (change, diff) in changes.changes().iter().zip(diffs) {
         let count = |sign| diff.lines().filter(|line| line.starts_with(sign)).count();
         let (added, removed, diff) =
             (count('+'), count('-'), text::keep_ends(&diff, MAX_DIFF_BYTES).into_owned());
-        files.push(FileRecord { diff, added, removed, ..store(session, change).await? });
+        files.push(FileRecord { diff, added, removed, ..store(edits, change).await? });
     }
     Ok(files)
 }
 
 /// Applies `changes` and records `then`, or does neither. The caller holds the editing lock.
 async fn apply(
-    session: &Session,
+    edits: &Edits,
     recorder: &Recorder,
     write: impl Fn(Vec<SessionEvent>),
     changes: &ChangeSet,
@@ -105,11 +125,11 @@ async fn apply(
         write(then);
         return Ok(recorder.sync().await?);
     }
-    let workspace = session.ai().files()?;
+    let workspace = edits.ai.files()?;
     changes.check(workspace).await?;
-    let files = describe(session, changes).await?;
-    session.store().set_unsettled(session.id(), true).await?;
-    write(vec![SessionEvent::ChangesStarted { cause, files }]);
+    let files = describe(edits, changes).await?;
+    edits.store.set_unsettled(&edits.id, true).await?;
+    write(vec![SessionEvent::ChangesStarted { cause, files, call: None }]);
     recorder.sync().await?;
 
     let result = changes.apply(workspace).await;
@@ -121,20 +141,20 @@ async fn apply(
         changes.roll_back(workspace).await;
         return Err(error.into());
     }
-    session.store().set_unsettled(session.id(), false).await?;
+    edits.store.set_unsettled(&edits.id, false).await?;
     Ok(result?)
 }
 
 /// Takes back changes that were started and never finished. Returns what to tell the user.
 pub(crate) async fn roll_back(
-    session: &Session,
+    edits: &Edits,
     recorder: &Recorder,
     files: &[FileRecord],
 ) -> Result<String, ChatError> {
-    let workspace = session.ai().files()?;
+    let workspace = edits.ai.files()?;
     let (mut changes, mut left) = (ChangeSet::default(), Vec::new());
     for file in files {
-        match load(session, file).await {
+        match load(edits, file).await {
             Ok(change) => changes.push(change),
             Err(_) => left.push(file.path.clone()),
         }
@@ -152,7 +172,7 @@ pub(crate) async fn roll_back(
     recorder
         .write([SessionEvent::ChangesFinished { applied: false }, SessionEvent::notice(&notice)]);
     recorder.sync().await?;
-    session.store().set_unsettled(session.id(), false).await?;
+    edits.store.set_unsettled(&edits.id, false).await?;
     Ok(notice)
 }
 
@@ -169,25 +189,26 @@ fn in_undo_order(mut changes: Vec<FileChange>) -> ChangeSet {
 }
 
 /// Puts both sides of a change in the store.
-async fn store(session: &Session, change: &FileChange) -> Result<FileRecord, ChatError> {
+async fn store(edits: &Edits, change: &FileChange) -> Result<FileRecord, ChatError> {
     let mut sides = [None, None];
     for (side, state) in sides.iter_mut().zip([&change.before, &change.after]) {
         if let Some(state) = state {
             let digest = Digest::of(&state.bytes);
-            session.store().put_file(session.id(), &digest, &state.bytes).await?;
+            edits.store.put_file(&edits.id, &digest, &state.bytes).await?;
             *side = Some(StoredFile { digest, mode: state.mode });
         }
     }
-    let ([before, after], path) = (sides, change.path.to_string());
+    let [before, after] = sides;
+    let path = change.path.to_string();
     let own_folder = change.own_folder.as_ref().map(ToString::to_string);
     Ok(FileRecord { path, before, after, own_folder, diff: String::new(), added: 0, removed: 0 })
 }
 
-async fn load(session: &Session, record: &FileRecord) -> Result<FileChange, ChatError> {
+async fn load(edits: &Edits, record: &FileRecord) -> Result<FileChange, ChatError> {
     let mut sides = [None, None];
     for (side, stored) in sides.iter_mut().zip([&record.before, &record.after]) {
         if let Some(stored) = stored {
-            let bytes = session.store().get_file(session.id(), &stored.digest).await?;
+            let bytes = edits.store.get_file(&edits.id, &stored.digest).await?;
             if Digest::of(&bytes) != stored.digest {
                 let problem =
                     format!("the stored copy of {} is damaged, so it is not restored", record.path);
@@ -196,16 +217,11 @@ async fn load(session: &Session, record: &FileRecord) -> Result<FileChange, Chat
             *side = Some(FileState::new(bytes, stored.mode));
         }
     }
-    let (files, [before, after]) = (session.ai().files()?, sides);
+    let files = edits.ai.files()?;
+    let [before, after] = sides;
     let mut change = FileChange::new(files.resolve(&record.path).await?, before, after);
     if let Some(folder) = &record.own_folder {
         change.own_folder = files.resolve(folder).await.ok();
     }
     Ok(change)
-}
-
-async fn off_runtime<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, ChatError> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| ChatError::Agent(error.into()))
 }

@@ -5,10 +5,11 @@
 use std::collections::BTreeMap;
 
 use ai_core::{ChangeSet, FileChange};
+use tokio::task::spawn_blocking;
 
+use super::Edits;
 use super::merge::{self, State};
-use crate::session::log::Recorder;
-use crate::{ChangeCause, ChatError, FileRecord, Session, SessionEvent};
+use crate::log::{ChangeCause, ChatError, FileRecord, Recorder, SessionEvent};
 
 /// One file's edits that wait for review.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -22,82 +23,35 @@ pub struct Review {
     pub overlaps_later_edits: bool,
 }
 
-impl Session {
-    /// The edits that wait for review. The user's own later edits are not part of them.
-    pub async fn reviews(&self) -> Result<Vec<Review>, ChatError> {
+impl Edits {
+    pub(crate) async fn reviews(&self) -> Result<Vec<Review>, ChatError> {
         let mut reviews = Vec::new();
         for (change, overlaps_later_edits) in self.under_review(None).await? {
             let path = change.path.to_string();
-            let hunks = super::off_runtime(move || {
-                match merge::hunks(&change.before, &change.after, None) {
+            let hunks =
+                spawn_blocking(move || match merge::hunks(&change.before, &change.after, None) {
                     Some(hunks) => hunks.into_iter().map(|hunk| hunk.diff).collect(),
                     None => vec![change.diff()],
-                }
-            });
+                });
             reviews.push(Review { path, hunks: hunks.await?, overlaps_later_edits });
         }
         Ok(reviews)
     }
 
-    /// The number of the hunk that the user was `shown`. It fails if the file has changed there since.
-    pub async fn hunk_number(&self, file: &str, shown: &str) -> Result<usize, ChatError> {
-        let review = self.reviews().await?.into_iter().find(|review| review.path == file);
-        let at = review.and_then(|review| review.hunks.iter().position(|hunk| hunk == shown));
-        at.map(|at| at + 1).ok_or_else(|| {
-            ChatError::Invalid(format!(
-                "{file} has changed since that hunk was shown; review it again"
-            ))
-        })
+    /// How many files have edits that wait for review.
+    pub(crate) fn count_pending(&self) -> usize {
+        pending(self).len()
     }
 
-    /// Accepts one hunk of a file, a whole file, or with neither everything. Returns the files.
-    pub async fn accept(
-        &self,
-        file: Option<&str>,
-        hunk: Option<usize>,
-    ) -> Result<Vec<String>, ChatError> {
-        self.settle(true, file, hunk).await
-    }
-
-    /// Takes back one hunk of a file, a whole file, or with neither everything. Returns the files.
-    ///
-    /// The model is told at the next turn.
-    pub async fn reject(
-        &self,
-        file: Option<&str>,
-        hunk: Option<usize>,
-    ) -> Result<Vec<String>, ChatError> {
-        self.settle(false, file, hunk).await
-    }
-
-    async fn settle(
-        &self,
-        accept: bool,
-        file: Option<&str>,
-        hunk: Option<usize>,
-    ) -> Result<Vec<String>, ChatError> {
-        let file = match file {
-            Some(file) => Some(self.ai().files()?.resolve(file).await?.to_string()),
-            None if hunk.is_some() => {
-                return Err(ChatError::Invalid("name the file of that hunk".into()));
-            }
-            None if pending(self).is_empty() => return Ok(Vec::new()),
-            None => None,
-        };
-        self.exclusively(move |session, recorder| async move {
-            session.settle_locked(&recorder, accept, file.as_deref(), hunk).await
-        })
-        .await
-    }
-
-    async fn settle_locked(
+    /// Accepts or rejects one hunk of a file, a whole file, or everything. Returns the files.
+    pub(crate) async fn settle(
         &self,
         recorder: &Recorder,
         accept: bool,
         file: Option<&str>,
         hunk: Option<usize>,
     ) -> Result<Vec<String>, ChatError> {
-        let _editing = self.0.service.0.editing.lock().await;
+        let _editing = self.editing.lock().await;
         let reviews = self.under_review(file).await?;
         if let Some(file) = file.filter(|_| reviews.is_empty()) {
             return Err(ChatError::Invalid(format!("{file} has no edits that wait for review")));
@@ -138,7 +92,7 @@ impl Session {
     async fn under_review(&self, only: Option<&str>) -> Result<Vec<(FileChange, bool)>, ChatError> {
         let mut reviews = Vec::new();
         for path in pending(self).into_keys().filter(|path| only.is_none_or(|only| only == path)) {
-            let files = self.ai().files()?;
+            let files = self.ai.files()?;
             let now = match async { files.state_if_file(&files.resolve(&path).await?).await }.await
             {
                 // One file that is now excluded or too large must not hold up the others.
@@ -159,8 +113,7 @@ async fn choose(review: &FileChange, hunk: Option<usize>) -> Result<(State, Stat
     let Some(number) = hunk else { return Ok(whole) };
     let (index, change) = (number.wrapping_sub(1), review.clone());
     let hunks =
-        super::off_runtime(move || merge::hunks(&change.before, &change.after, Some(index)))
-            .await?;
+        spawn_blocking(move || merge::hunks(&change.before, &change.after, Some(index))).await?;
     let count = hunks.as_ref().map_or(1, Vec::len);
     match hunks.into_iter().flatten().nth(index) {
         _ if count == 1 && number == 1 => Ok(whole),
@@ -173,8 +126,8 @@ async fn choose(review: &FileChange, hunk: Option<usize>) -> Result<(State, Stat
 }
 
 /// Reviews are not rewound with the conversation; a rewind records what becomes of them.
-fn pending(session: &Session) -> BTreeMap<String, FileRecord> {
-    let records = session.0.log.borrow();
+fn pending(edits: &Edits) -> BTreeMap<String, FileRecord> {
+    let records = edits.log.borrow();
     let latest = records.iter().filter_map(|record| match &record.event {
         SessionEvent::ReviewUpdated { file } => Some((&file.path, file)),
         _ => None,
@@ -184,19 +137,15 @@ fn pending(session: &Session) -> BTreeMap<String, FileRecord> {
     open.map(|(path, file)| (path.clone(), file.clone())).collect()
 }
 
-pub(crate) fn count_pending(session: &Session) -> usize {
-    pending(session).len()
-}
-
 /// The review of a file that now holds `now`, with what the user has changed counted as accepted.
 /// The flag says that this could not be done, because those changes overlap with the proposed ones.
 pub(super) async fn current(
-    session: &Session,
+    edits: &Edits,
     path: &str,
     now: &State,
 ) -> Result<Option<(FileChange, bool)>, ChatError> {
-    let Some(record) = pending(session).remove(path) else { return Ok(None) };
-    let mut review = super::load(session, &record).await?;
+    let Some(record) = pending(edits).remove(path) else { return Ok(None) };
+    let mut review = super::load(edits, &record).await?;
     let accepted = merge::carry(&review.after, &review.before, now).await?;
     let overlaps = accepted.is_none();
     if let Some(accepted) = accepted {
@@ -207,13 +156,13 @@ pub(super) async fn current(
 
 /// What becomes of the reviews of the files in `changes` once those are applied.
 pub(super) async fn after_edit(
-    session: &Session,
+    edits: &Edits,
     changes: &ChangeSet,
     for_review: bool,
 ) -> Result<Vec<SessionEvent>, ChatError> {
     let mut events = Vec::new();
     for change in changes.changes() {
-        let review = match current(session, change.path.name(), &change.before).await? {
+        let review = match current(edits, change.path.name(), &change.before).await? {
             Some((mut review, false)) => {
                 if !for_review
                     && let Some(accepted) =
@@ -229,16 +178,13 @@ pub(super) async fn after_edit(
             None if !for_review => continue,
             _ => change.clone(),
         };
-        events.push(event(session, &review).await?);
+        events.push(event(edits, &review).await?);
     }
     Ok(events)
 }
 
-pub(super) async fn event(
-    session: &Session,
-    review: &FileChange,
-) -> Result<SessionEvent, ChatError> {
+pub(super) async fn event(edits: &Edits, review: &FileChange) -> Result<SessionEvent, ChatError> {
     let settled = FileChange::new(review.path.clone(), None, None);
     let review = if merge::same(&review.before, &review.after) { &settled } else { review };
-    Ok(SessionEvent::ReviewUpdated { file: super::store(session, review).await? })
+    Ok(SessionEvent::ReviewUpdated { file: super::store(edits, review).await? })
 }

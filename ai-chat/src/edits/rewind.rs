@@ -2,11 +2,10 @@ use std::collections::BTreeMap;
 
 use ai_core::FileChange;
 
+use super::Edits;
 use super::{merge, review};
-use crate::fold;
-use crate::session::log::Recorder;
-use crate::session::no_such_turn;
-use crate::{ChangeCause, ChatError, FileRecord, Session, SessionEvent};
+use crate::log::{ChangeCause, ChatError, FileRecord, Recorder, SessionEvent};
+use crate::view::{self, SessionState};
 
 /// What a rewind took back.
 #[derive(Clone, Debug, Default, serde::Serialize)]
@@ -22,47 +21,29 @@ pub struct Rewind {
     pub commands: Vec<String>,
 }
 
-impl Session {
-    /// Takes back the last turn. See [`rewind`](Self::rewind).
-    pub async fn undo(&self) -> Result<Rewind, ChatError> {
-        self.go_back(None, true).await
-    }
-
-    /// Takes the files and the conversation back to just before `turn`.
-    ///
-    /// Edits that the user has made since are kept. If they overlap with what would be taken back,
-    /// this fails with [`ChatError::Conflict`] and changes nothing.
-    pub async fn rewind(&self, turn: u32) -> Result<Rewind, ChatError> {
-        self.go_back(Some(turn), true).await
-    }
-
-    /// Takes the conversation back to just before `turn`, and leaves the files as they are.
-    pub async fn rewind_conversation(&self, turn: u32) -> Result<Rewind, ChatError> {
-        self.go_back(Some(turn), false).await
-    }
-
-    async fn go_back(&self, turn: Option<u32>, with_files: bool) -> Result<Rewind, ChatError> {
-        if self.0.log.borrow().is_empty() {
-            return Err(no_such_turn(0, 0));
-        }
-        self.exclusively(move |session, recorder| async move {
-            let (rewind, edits) = session.since(turn)?;
-            session.take_back(&recorder, rewind, if with_files { edits } else { Vec::new() }).await
-        })
-        .await
+impl Edits {
+    /// Goes back to just before `turn`, or before the last one.
+    pub(crate) async fn rewind(
+        &self,
+        recorder: &Recorder,
+        turn: Option<u32>,
+        with_files: bool,
+    ) -> Result<Rewind, ChatError> {
+        let (rewind, edits) = self.since(turn)?;
+        self.take_back(recorder, rewind, if with_files { edits } else { Vec::new() }).await
     }
 
     /// What has happened from the start of `turn` on, and the edits among it.
     fn since(&self, turn: Option<u32>) -> Result<(Rewind, Vec<FileRecord>), ChatError> {
-        let last = self.facts().turn;
+        let all = self.log.borrow();
+        let live = view::live(&all);
+        let last = SessionState::of(&live).turn;
         let mut rewind = Rewind { turn: turn.unwrap_or(last), ..Rewind::default() };
-        let all = self.0.log.borrow();
-        let live = fold::live(&all);
-        let live = &live[fold::start_of(&live, rewind.turn)..];
+        let live = &live[view::start_of(&live, rewind.turn)..];
         let Some(SessionEvent::TurnStarted { message, .. }) =
             live.first().map(|record| &record.event)
         else {
-            return Err(no_such_turn(rewind.turn, last));
+            return Err(ChatError::no_such_turn(rewind.turn, last));
         };
         let count = |is_it: fn(&SessionEvent) -> bool| {
             live.iter().filter(|record| is_it(&record.event)).count()
@@ -77,11 +58,12 @@ impl Session {
             return Err(ChatError::Invalid(problem));
         }
         rewind.input.clone_from(&message.input);
-        let (mut started, mut edits): (&[FileRecord], _) = (&[], Vec::new());
+        let mut started: &[FileRecord] = &[];
+        let mut edits = Vec::new();
         for record in live {
             match &record.event {
                 // A rejection in review is the user's own edit, and stays.
-                SessionEvent::ChangesStarted { cause, files } => {
+                SessionEvent::ChangesStarted { cause, files, .. } => {
                     started = if *cause == ChangeCause::Edit { files } else { &[] };
                 }
                 SessionEvent::ChangesFinished { applied: true } => edits.extend_from_slice(started),
@@ -100,7 +82,7 @@ impl Session {
         mut rewind: Rewind,
         edits: Vec<FileRecord>,
     ) -> Result<Rewind, ChatError> {
-        let _editing = self.0.service.0.editing.lock().await;
+        let _editing = self.editing.lock().await;
         let mut by_file: BTreeMap<&str, Vec<&FileRecord>> = BTreeMap::new();
         edits.iter().for_each(|edit| by_file.entry(&edit.path).or_default().push(edit));
         let (mut changes, mut conflicts, mut events) = (Vec::new(), Vec::new(), Vec::new());
@@ -152,7 +134,7 @@ impl Session {
             let undo = match &mut undo {
                 Some(undo) => undo,
                 None => {
-                    let now = self.ai().files()?.state_if_file(&edit.path).await?;
+                    let now = self.ai.files()?.state_if_file(&edit.path).await?;
                     review = review::current(self, edit.path.name(), &now).await?;
                     undo.insert(FileChange::new(edit.path.clone(), now.clone(), now))
                 }

@@ -2,41 +2,44 @@
 
 use ai_core::text;
 
-use super::log::Recorder;
-use crate::fold::{Facts, INTERRUPTED};
-use crate::{ChatError, Outcome, Session, SessionEvent, ToolStatus, UserMessage, edits};
-use ai_support::lock;
+use super::Session;
+use super::state::{Lease, Phase, State};
+use crate::edits;
+use crate::input::Input;
+use crate::log::{ChatError, Outcome, Recorder, SessionEvent};
+use crate::view::SessionState;
 
 const TITLE_BYTES: usize = 80;
 
 /// A session that this process may write to, until the recorder is closed or dropped.
-pub(crate) struct Opened {
-    pub(crate) recorder: Recorder,
-    pub(crate) left_messages: Vec<String>,
+pub(super) struct Opened {
+    pub(super) recorder: Recorder,
+    pub(super) left_messages: Vec<String>,
 }
 
 impl Session {
-    /// `first_message` gives a new session its title.
-    pub(crate) async fn open(&self, first_message: &str) -> Result<Opened, ChatError> {
+    /// Locks the stored session. `first_message` gives a new one its title.
+    pub(super) async fn open(
+        &self,
+        mut lease: Lease,
+        first_message: &str,
+    ) -> Result<Opened, ChatError> {
         self.check_workspace().await?;
-        let position = self.0.position.clone().try_lock_owned();
-        let mut position = position.map_err(|_| ChatError::TurnRunning)?;
-        let is_new = *position == 0;
+        let store = &self.service().0.store;
+        let is_new = lease.position == 0;
         if is_new && self.header().title.is_empty() {
-            let line = first_message.trim().lines().next().unwrap_or_default();
-            lock(&self.0.header).title = text::clip(line, TITLE_BYTES).into_owned();
+            let title = text::first_line(first_message, TITLE_BYTES).into_owned();
+            self.0.state.send_modify(|state| state.header.title = title);
         }
-        let writer = self.store().lock(&self.header(), is_new).await?;
-        let appended = self.store().read(self.id(), *position).await?;
-        *position = appended.position;
-        self.note_damage(appended.damaged);
+        let writer = store.lock(&self.header(), is_new).await?;
+        let appended = store.read(self.id(), lease.position).await?;
+        lease.position = appended.position;
+        self.0.state.send_modify(|state| state.note_damage(appended.damaged));
         self.0.log.send_modify(|records| records.extend(appended.records));
 
         let left_messages = writer.left_messages();
-        let opened = Opened {
-            recorder: Recorder::start(writer, self.0.log.clone(), position),
-            left_messages,
-        };
+        let recorder = Recorder::start(writer, self.0.log.clone(), Box::new(lease));
+        let opened = Opened { recorder, left_messages };
         match self.repair(&opened.recorder).await {
             Ok(()) => Ok(opened),
             Err(error) => opened.finish(Err(error)).await,
@@ -46,19 +49,22 @@ impl Session {
     /// Takes in what other processes have added, so that [`events`](Self::events) gives it. A turn
     /// does this by itself.
     pub async fn refresh(&self) -> Result<(), ChatError> {
-        let Ok(from @ 1..) = self.0.position.try_lock().map(|position| *position) else {
-            return Ok(());
-        };
-        let appended = self.store().read(self.id(), from).await?;
-        // A turn here may have begun meanwhile.
-        if appended.position > from
-            && let Ok(mut position) = self.0.position.try_lock()
-            && *position == from
-        {
-            *position = appended.position;
-            self.note_damage(appended.damaged);
-            self.0.log.send_modify(|records| records.extend(appended.records));
-        }
+        let position = |state: &State| matches!(state.phase, Phase::Idle).then_some(state.position);
+        let Some(from @ 1..) = position(&self.0.state.borrow()) else { return Ok(()) };
+        let appended = self.service().0.store.read(self.id(), from).await?;
+        // The log is locked before the state, as it is when a turn ends.
+        self.0.log.send_if_modified(|records| {
+            self.0.state.send_if_modified(|state| {
+                // A turn here may have begun meanwhile.
+                let is_new = appended.position > from && position(state) == Some(from);
+                if is_new {
+                    state.position = appended.position;
+                    state.note_damage(appended.damaged);
+                    records.extend(appended.records);
+                }
+                is_new
+            })
+        });
         Ok(())
     }
 
@@ -81,22 +87,21 @@ impl Session {
         }
     }
 
+    /// Finishes the edit and the turn that a crash has left open.
     async fn repair(&self, recorder: &Recorder) -> Result<(), ChatError> {
-        let facts = self.facts();
-        if let Some(files) = facts.unsettled().filter(|_| self.0.rehearsal.is_none()) {
-            let notice = edits::roll_back(self, recorder, files).await?;
-            lock(&self.0.notices).push(notice);
+        let SessionState { unsettled, progress, .. } = self.state();
+        // A scratch copy must not touch the files.
+        if let Some(changes) = unsettled.filter(|_| self.service().0.original.is_none()) {
+            let notice = edits::roll_back(&self.edits(), recorder, &changes.files).await?;
+            self.0.state.send_modify(|state| state.notices.push(notice));
         }
-        if facts.is_open {
-            let mut events = facts.cancel_open_calls();
-            let unsent = facts
-                .queued
-                .into_iter()
-                .map(|input| UserMessage { input, ..UserMessage::default() });
-            events.extend(unsent.map(|message| SessionEvent::Steered { message }));
+        if progress.is_open {
+            let mut events = progress.cancel_open_calls();
+            let unheard = progress.queued.into_iter().map(|text| Input::plain(text.into()).message);
+            events.extend(unheard.map(SessionEvent::steered));
             events.push(SessionEvent::TurnFinished {
                 outcome: Outcome::Interrupted,
-                report: facts.report,
+                report: progress.report,
             });
             recorder.write(events);
         }
@@ -106,51 +111,27 @@ impl Session {
     /// Does `work` with the session locked. It runs to its end even if the caller stops waiting.
     pub(crate) async fn exclusively<T, F>(
         &self,
-        work: impl FnOnce(Session, Recorder) -> F + Send + 'static,
+        work: impl FnOnce(Recorder) -> F + Send + 'static,
     ) -> Result<T, ChatError>
     where
         T: Send + 'static,
         F: Future<Output = Result<T, ChatError>> + Send,
     {
         let session = self.clone();
+        let lease = Lease::take(&self.0.state, Phase::Busy)?;
         let task = tokio::spawn(async move {
-            let opened = session.open("").await?;
-            let result = work(session, opened.recorder.clone()).await;
+            let opened = session.open(lease, "").await?;
+            let result = work(opened.recorder.clone()).await;
             opened.finish(result).await
         });
-        task.await.map_err(|error| ChatError::Agent(error.into()))?
+        task.await?
     }
 }
 
 impl Opened {
     /// Unlocks the session and passes `result` on.
-    pub(crate) async fn finish<T>(self, result: Result<T, ChatError>) -> Result<T, ChatError> {
+    pub(super) async fn finish<T>(self, result: Result<T, ChatError>) -> Result<T, ChatError> {
         let closed = self.recorder.close(None).await;
         result.and_then(|value| Ok(closed.map(|()| value)?))
-    }
-}
-
-impl Facts {
-    /// A result for every call that has none, innermost first.
-    pub(crate) fn cancel_open_calls(&self) -> Vec<SessionEvent> {
-        let cancel = |(scope, call): &(Vec<String>, String)| {
-            let (status, text) = match self.running.get(call) {
-                Some(true) => {
-                    (ToolStatus::Done, "The edit was applied. The turn was then interrupted.")
-                }
-                Some(false) => (ToolStatus::Cancelled, INTERRUPTED),
-                None => {
-                    (ToolStatus::Cancelled, "The turn was interrupted, so this call did not run.")
-                }
-            };
-            let event = SessionEvent::ToolFinished {
-                call: call.clone(),
-                status,
-                text: text.to_owned(),
-                seen: Vec::new(),
-            };
-            event.within(scope)
-        };
-        self.open_calls.iter().rev().map(cancel).collect()
     }
 }

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use crate::{Session, SessionEvent, edits};
-use ai_support::lock;
+use super::Session;
+use crate::hooks::editor::EditorStatus;
+use crate::log::SessionEvent;
 
 /// A session at a glance, for a status line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -47,7 +48,7 @@ impl Session {
             context_tokens: self.context_tokens(),
             context_window: known.as_ref().and_then(|info| info.context_window),
             model: known.map(|info| info.id).or(model).unwrap_or_else(|| "no model".to_owned()),
-            files_to_review: edits::count_pending(self),
+            files_to_review: self.edits().count_pending(),
         }
     }
 
@@ -66,9 +67,9 @@ impl Session {
         None
     }
 
-    /// Whether a turn is running in this process.
-    pub fn is_running(&self) -> bool {
-        lock(&self.0.active).is_some()
+    /// What the editor shows now. `None` if this host can have no editor.
+    pub async fn editor_status(&self) -> Option<EditorStatus> {
+        EditorStatus::of(self.ai()).await
     }
 
     /// How many events there have been. [`events`](Self::events) from here gives only new ones.

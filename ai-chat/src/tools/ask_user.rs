@@ -1,8 +1,8 @@
-use crate::TurnContext;
 use ai_core::{Action, Context, Tool, ToolError, async_trait, text};
-use ai_support::lock;
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::turn::TurnContext;
 
 pub(super) struct AskUser;
 
@@ -27,11 +27,11 @@ impl Tool for AskUser {
     }
 
     fn is_available(&self, cx: &Context) -> bool {
-        cx.get::<TurnContext>().is_some_and(|turn| lock(&turn.turn.session.0.on_ask).is_some())
+        cx.get::<TurnContext>().is_some_and(|turn| turn.choices().on_ask.is_some())
     }
 
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
-        let turn = super::turn(cx)?;
+        let turn = TurnContext::of(cx)?;
         Ok(Action::read(format!("Ask: {}", text::clip(&input.question, 200)), async move {
             let unanswered =
                 "the user did not answer; if you need to know, end your turn with the question";

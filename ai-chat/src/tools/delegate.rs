@@ -1,15 +1,10 @@
-use ai_core::{
-    Action, BoxError, Context, Message, Tool, ToolError, ToolOutput, Variable, VariableValue,
-    async_trait, text,
-};
+use ai_core::{Action, Context, Message, Tool, ToolError, ToolOutput, async_trait, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::agent::Roster;
-use crate::{Outcome, TurnContext, UserMessage, agent};
-use ai_support::lock;
-
-pub(crate) const DELEGATE: &str = "delegate";
+use crate::agents;
+use crate::log::{Outcome, UserMessage};
+use crate::turn::{DELEGATE, TurnContext};
 
 pub(super) struct Delegate;
 
@@ -36,22 +31,28 @@ impl Tool for Delegate {
     }
 
     fn is_available(&self, cx: &Context) -> bool {
-        let has_depth_left = |turn: &TurnContext| {
-            turn.scope.calls.len() < turn.service().0.limits.delegation_depth as usize
-        };
+        let has_depth_left =
+            |turn: &TurnContext| turn.calls().len() < turn.limits().delegation_depth as usize;
         cx.get().is_some_and(has_depth_left)
     }
 
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
-        let turn = super::turn(cx)?;
+        let turn = TurnContext::of(cx)?;
         let call = cx.call().unwrap_or_default().to_owned();
-        let agent =
-            input.agent.filter(|agent| !agent.is_empty()).unwrap_or_else(|| turn.agent.clone());
-        let agent = turn.turn.roster.find(&agent).map_or(agent, |found| found.spec().id.clone());
-        let takers: Vec<_> =
-            turn.turn.roster.enabled().filter(|it| it.takes_tasks()).map(|it| it.spec()).collect();
-        if agent != turn.agent && takers.iter().all(|taker| taker.id != agent) {
-            let known = agent::list(&takers);
+        let agent = input
+            .agent
+            .filter(|agent| !agent.is_empty())
+            .unwrap_or_else(|| turn.agent().to_owned());
+        let agent = turn.setup().roster.find(&agent).map_or(agent, |found| found.spec().id.clone());
+        let takers: Vec<_> = turn
+            .setup()
+            .roster
+            .enabled()
+            .filter(|it| it.takes_tasks())
+            .map(|it| it.spec())
+            .collect();
+        if agent != turn.agent() && takers.iter().all(|taker| taker.id != agent) {
+            let known = agents::list(&takers);
             return Err(ToolError::new(format!(
                 "there is no agent `{agent}`; the agents are:\n{known}"
             )));
@@ -59,9 +60,9 @@ impl Tool for Delegate {
         if input.task.trim().is_empty() {
             return Err(ToolError::new("the task is empty"));
         }
-        let line = input.task.trim().lines().next().unwrap_or_default();
+        let title = format!("Delegate to {agent}: {}", text::first_line(&input.task, 100));
         // A read, so that several run at once. Each call of the sub-agent is approved by itself.
-        Ok(Action::read(format!("Delegate to {agent}: {}", text::clip(line, 100)), async move {
+        Ok(Action::read(title, async move {
             let mode = [("mode", turn.options().mode.name())];
             let notes = vec![turn.render("sub-agent", &mode).await?.text];
             let nested = turn
@@ -69,7 +70,7 @@ impl Tool for Delegate {
             let outcome = nested.forward(&agent).await.unwrap_or_else(Outcome::from);
 
             let mut messages = Vec::new();
-            lock(&nested.scope.conversation).append_to(&mut messages, false);
+            nested.conversation().append_to(&mut messages, false);
             let answer = messages.pop_if(|last| matches!(last, Message::Assistant(_)));
             let mut output =
                 ToolOutput::from(answer.map(|answer| answer.text()).unwrap_or_default());
@@ -79,27 +80,5 @@ impl Tool for Delegate {
             }
             Ok(output)
         }))
-    }
-}
-
-/// The variable that lists agents, by its name. Theia has two, which list them all.
-pub(super) struct Agents(pub(super) &'static str);
-
-#[async_trait]
-impl Variable for Agents {
-    fn name(&self) -> &str {
-        self.0
-    }
-
-    fn description(&self) -> &str {
-        "The agents that work can be handed to"
-    }
-
-    async fn resolve(&self, _: Option<&str>, cx: &Context) -> Result<VariableValue, BoxError> {
-        let roster = Roster::new(super::service(cx)?, &*super::prompts(cx).await);
-        let own =
-            cx.get::<TurnContext>().map(|turn| &turn.agent).filter(|_| self.0 == "otherAgents");
-        let listed = roster.enabled().filter(|it| it.takes_tasks()).map(|it| it.spec());
-        Ok(agent::list(&listed.filter(|spec| Some(&spec.id) != own).collect::<Vec<_>>()).into())
     }
 }

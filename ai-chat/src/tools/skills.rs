@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ai_core::{
     Action, AiBuilder, BoxError, Context, FileError, Files, Prompts, Skill, Tool, ToolError,
@@ -10,7 +11,7 @@ use ai_core::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::TurnContext;
+use crate::turn::TurnContext;
 
 const READ_SKILL: &str = "read_skill";
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -46,7 +47,7 @@ impl Tool for ReadSkill {
     }
 
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
-        let (turn, cx) = (super::turn(cx)?, cx.clone());
+        let (turn, cx) = (TurnContext::of(cx)?, cx.clone());
         let skill = find(turn.prompts(), &input.name).map_err(ToolError::new)?.clone();
         let file = input.file.filter(|file| !file.is_empty());
         let title = format!(
@@ -104,6 +105,14 @@ fn find<'a>(prompts: &'a Prompts, name: &str) -> Result<&'a Skill, String> {
     })
 }
 
+/// The turn's prompts, if there is a turn.
+async fn prompts(cx: &Context) -> Arc<Prompts> {
+    match cx.get::<TurnContext>() {
+        Some(turn) => turn.setup().roster.prompts.clone(),
+        None => Arc::new(cx.ai().prompts().await),
+    }
+}
+
 struct Skills;
 
 #[async_trait]
@@ -117,7 +126,7 @@ impl Variable for Skills {
     }
 
     async fn resolve(&self, _: Option<&str>, cx: &Context) -> Result<VariableValue, BoxError> {
-        let prompts = super::prompts(cx).await;
+        let prompts = prompts(cx).await;
         let lines: Vec<_> = prompts
             .skills()
             .iter()
@@ -140,12 +149,12 @@ impl Variable for OneSkill {
     }
 
     async fn resolve(&self, name: Option<&str>, cx: &Context) -> Result<VariableValue, BoxError> {
-        let prompts = super::prompts(cx).await;
+        let prompts = prompts(cx).await;
         Ok(prompts.raw(&find(&prompts, name.unwrap_or_default())?.prompt)?.into())
     }
 
     async fn complete(&self, prefix: &str, cx: &Context) -> Vec<String> {
-        let prompts = super::prompts(cx).await;
+        let prompts = prompts(cx).await;
         prompts
             .skills()
             .iter()

@@ -2,8 +2,10 @@ use ai_core::{Action, Context, Tool, ToolError, async_trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{PlanStep, SessionEvent, StepStatus, TurnContext};
+use crate::log::{PlanStep, SessionEvent, StepStatus};
+use crate::turn::TurnContext;
 
+pub(crate) const UPDATE_PLAN: &str = "update_plan";
 const MAX_STEPS: usize = 100;
 
 pub(super) struct UpdatePlan;
@@ -18,7 +20,7 @@ impl Tool for UpdatePlan {
     type Input = Input;
 
     fn name(&self) -> &str {
-        "update_plan"
+        UPDATE_PLAN
     }
 
     fn description(&self) -> &str {
@@ -33,28 +35,12 @@ impl Tool for UpdatePlan {
         if steps.len() > MAX_STEPS {
             return Err(ToolError::new("a plan has at most 100 steps; group them"));
         }
-        let turn = super::turn(cx)?;
+        let turn = TurnContext::of(cx)?;
         Ok(Action::read("Update the plan", async move {
             let done = steps.iter().filter(|step| step.status == StepStatus::Completed).count();
             let result = format!("The plan is saved: {done} of {} steps completed.", steps.len());
             turn.emit(SessionEvent::PlanUpdated { steps });
             Ok(result.into())
         }))
-    }
-}
-
-/// A plan as lines of text.
-pub(crate) fn checklist(steps: &[PlanStep]) -> String {
-    steps.iter().map(PlanStep::to_string).collect::<Vec<_>>().join("\n")
-}
-
-impl std::fmt::Display for PlanStep {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let mark = match self.status {
-            StepStatus::Pending => ' ',
-            StepStatus::InProgress => '>',
-            StepStatus::Completed => 'x',
-        };
-        write!(f, "[{mark}] {}", self.step)
     }
 }

@@ -1,127 +1,108 @@
 //! Asks the rules, and then the user, whether a call may run.
 
-use std::path::PathBuf;
-
-use ai_core::{Action, Effect, Preview, ToolCall};
+use ai_core::{Action, Effect, ToolCall};
 use tokio::sync::oneshot;
 
 use super::TurnContext;
-use crate::approval::{Decision, PROTECTED, Policy};
-use crate::{Answer, Approval, Ask, Grant, Mode, SessionEvent};
-use ai_support::lock;
+use crate::approval::{Approval, Ask, Grant, PROTECTED, PendingCall, Ruling};
+use crate::log::{Answer, Denial, SessionEvent};
 
 pub(super) enum Verdict {
+    /// `was_shown` says that the user has seen the preview.
     Run { sandboxed: bool, was_shown: bool },
-    Denied(String),
+    /// With the reason in words, for the model.
+    Denied(Denial, String),
 }
 
-impl TurnContext {
-    fn decide(&self, tool: &str, action: &Summary, protected: &[PathBuf]) -> Decision {
-        let (session, now) = (&self.turn.session, self.turn.session.options());
-        // A turn that began in plan mode stays in it, and one can be put into it at any time.
-        let mode = if now.mode == Mode::Plan { Mode::Plan } else { self.options().mode };
-        let (rules, session_grants) = (lock(&self.service().0.rules), lock(&session.0.grants));
-        let policy = Policy {
-            mode,
-            approval: now.approval,
-            rules: &rules,
-            session_grants: &session_grants,
-            protected,
-        };
-        policy.decide(tool, action.effect, &action.preview)
-    }
-
-    pub(super) async fn approve(&self, call: &ToolCall, action: Summary) -> Verdict {
-        // A replay runs only what touches nothing but the turn, and what did run.
-        if self.script().is_some() && action.effect == Effect::Read {
-            return Verdict::Run { sandboxed: false, was_shown: false };
-        }
-        let (mut asking, mut protected) = (None, Vec::new());
-        if let (Effect::Edit, Ok(files)) = (action.effect, self.ai().files()) {
+pub(super) fn approve<'a>(
+    turn: &'a TurnContext,
+    call: &'a ToolCall,
+    action: &Action,
+) -> impl Future<Output = Verdict> + use<'a> {
+    // An action cannot be shared between threads, so what is needed of it is copied out first.
+    let title = action.title().to_owned();
+    let effect = action.effect();
+    let preview = action.preview().clone();
+    async move {
+        let mut protected = Vec::new();
+        if let (Effect::Edit, Ok(files)) = (effect, turn.ai().files()) {
             for name in PROTECTED {
                 protected.extend(files.resolve(name).await.map(|real| real.path().to_owned()));
             }
         }
-        let (reason, grants) = loop {
-            match self.decide(&call.name, &action, &protected) {
-                Decision::Run { sandboxed } => return Verdict::Run { sandboxed, was_shown: false },
-                Decision::Deny(why) => return Verdict::Denied(format!("{why}.")),
+        let pending = PendingCall { call, title: &title, effect, preview: &preview };
+        let mut asking = None;
+        loop {
+            match turn.setup().approver.rule(&pending, turn.options().mode, &protected) {
+                Ruling::Run { sandboxed } => return Verdict::Run { sandboxed, was_shown: false },
+                Ruling::Deny(denial, why) => return Verdict::Denied(denial, format!("{why}.")),
                 // The answer to the question before this one may settle it.
-                Decision::Ask { .. } if asking.is_none() => {
-                    asking = Some(self.turn.asking.lock().await)
+                Ruling::Ask { .. } if asking.is_none() => {
+                    asking = Some(turn.shared.asking.lock().await)
                 }
-                Decision::Ask { reason, grants } => break (reason, grants),
+                Ruling::Ask { reason, grants, unanswered } => {
+                    return ask(turn, pending, reason, grants, unanswered).await;
+                }
             }
-        };
-        let Summary { title, effect, preview } = action;
-        let Some(handler) = lock(&self.turn.session.0.on_ask).clone() else {
-            let why = reason.map_or_else(String::new, |reason| format!(" ({reason})"));
-            return Verdict::Denied(format!(
-                "it needs the user's approval{why}, and nobody can be asked."
-            ));
-        };
-        self.emit_for_session([SessionEvent::ApprovalRequested {
-            call: call.id.clone(),
-            title: title.clone(),
-        }]);
-        // The user sees what led here before the question.
-        _ = self.turn.recorder.flush().await;
-        let (reply, answer) = oneshot::channel();
-        let approval = Approval {
-            call: call.clone(),
-            title,
-            effect,
-            preview,
-            reason,
-            grants: grants.clone(),
-            reply,
-        };
-        handler(Ask::Approval(Box::new(approval)));
-        let answer = answer.await.unwrap_or(Answer::Reject(String::new()));
-        self.emit_for_session([SessionEvent::ApprovalAnswered {
-            call: call.id.clone(),
-            answer: answer.clone(),
-        }]);
-        match answer {
-            Answer::Reject(why) if why.trim().is_empty() => {
-                return Verdict::Denied("the user rejected it.".into());
-            }
-            Answer::Reject(why) => {
-                return Verdict::Denied(format!("the user rejected it, and said: {why}"));
-            }
-            Answer::Once => {}
-            Answer::Session => lock(&self.turn.session.0.grants).extend(grants),
-            Answer::Always => self.remember(grants).await,
-        }
-        Verdict::Run { sandboxed: false, was_shown: true }
-    }
-
-    async fn remember(&self, grants: Vec<Grant>) {
-        let service = &self.service().0;
-        lock(&service.rules).grants.extend(grants.clone());
-        if let Some(store) = service.grant_store.as_ref().filter(|_| !grants.is_empty())
-            && let Err(error) = store.remember(&grants).await
-        {
-            self.warn_once(&format!(
-                "this is allowed until Oriel stops, but could not be saved: {error}"
-            ));
         }
     }
 }
 
-/// What approval needs of an action.
-pub(super) struct Summary {
-    title: String,
-    effect: Effect,
-    preview: Preview,
-}
-
-impl Summary {
-    pub(super) fn of(action: &Action) -> Self {
-        Self {
-            title: action.title().to_owned(),
-            effect: action.effect(),
-            preview: action.preview().clone(),
+async fn ask(
+    turn: &TurnContext,
+    pending: PendingCall<'_>,
+    reason: Option<String>,
+    grants: Vec<Grant>,
+    unanswered: Denial,
+) -> Verdict {
+    let PendingCall { call, title, effect, preview } = pending;
+    let Some(handler) = turn.choices().on_ask.clone() else {
+        let why = reason.map_or_else(String::new, |reason| format!(" ({reason})"));
+        return Verdict::Denied(
+            unanswered,
+            format!("it needs the user's approval{why}, and nobody can be asked."),
+        );
+    };
+    turn.emit_for_session([SessionEvent::ApprovalRequested {
+        call: call.id.clone(),
+        title: title.to_owned(),
+    }]);
+    // The user sees what led here before the question.
+    _ = turn.setup().recorder.flush().await;
+    let (reply, answer) = oneshot::channel();
+    handler(Ask::Approval(Box::new(Approval {
+        call: call.clone(),
+        title: title.to_owned(),
+        effect,
+        preview: preview.clone(),
+        reason,
+        grants: grants.clone(),
+        reply,
+    })));
+    let answer = answer.await.unwrap_or(Answer::Reject(String::new()));
+    turn.emit_for_session([SessionEvent::ApprovalAnswered {
+        call: call.id.clone(),
+        answer: answer.clone(),
+    }]);
+    match answer {
+        Answer::Reject(why) if why.trim().is_empty() => {
+            return Verdict::Denied(Denial::Rejected, "the user rejected it.".into());
+        }
+        Answer::Reject(why) => {
+            return Verdict::Denied(
+                Denial::Rejected,
+                format!("the user rejected it, and said: {why}"),
+            );
+        }
+        Answer::Once => {}
+        Answer::Session => turn.choices().grants.extend(grants),
+        Answer::Always => {
+            if let Err(error) = turn.setup().approver.allow_always(grants).await {
+                turn.warn_once(&format!(
+                    "this is allowed until Oriel stops, but could not be saved: {error}"
+                ));
+            }
         }
     }
+    Verdict::Run { sandboxed: false, was_shown: true }
 }

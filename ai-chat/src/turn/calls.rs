@@ -1,193 +1,247 @@
-//! Takes each call of a reply through prepare, approve and run.
+//! The stages of one tool call.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ai_core::{
-    Action, Context, Effect, OutputSink, Permit, Preview, ToolCall, ToolError, ToolOutput,
-    ToolSpec, text,
+    Action, ChangeSet, CommandRequest, Context, DynTool, Effect, Permit, Preview, ToolCall,
+    ToolError, ToolOutput, ToolSpec, text,
 };
+use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use tracing::Instrument;
 
-use super::TurnContext;
-use super::approve::{Summary, Verdict};
-use crate::{ChatError, SessionEvent, ToolStatus, edits};
+use super::{TurnContext, TurnSetup};
+use crate::log::{ChatError, Denial, SessionEvent, ToolStatus};
 
 const PARALLEL_READS: usize = 8;
 /// How much of a call's live output is shown and kept.
 const MAX_LIVE_OUTPUT_BYTES: usize = 1 << 20;
 
-pub(super) struct Finished {
-    pub(super) text: String,
+/// The result of a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CallResult {
+    /// How it went.
+    pub status: ToolStatus,
+    /// What it gave, or why it did not work.
+    pub text: String,
 }
 
-impl TurnContext {
-    /// Runs the calls in order, with neighbouring reads in parallel.
-    ///
-    /// A call is prepared only after the edits and commands before it have run, since its preview
-    /// depends on them.
-    pub(super) async fn run_calls(
-        &self,
-        calls: &[ToolCall],
-        offered: &[ToolSpec],
-        output_limit: usize,
-    ) -> Result<Vec<Finished>, ChatError> {
-        // What the model saw when it made these calls, not what they will show it.
-        let cx = self.context().with_output_limit(output_limit);
-        let (mut results, mut reads) = (Vec::new(), Vec::new());
-        let mut was_delegating = false;
-        for call in calls {
-            // Sub-agents run beside each other, but may edit what another call looks at.
-            let is_delegating = call.name == crate::tools::DELEGATE;
-            if std::mem::replace(&mut was_delegating, is_delegating) != is_delegating {
-                results.extend(in_parallel(std::mem::take(&mut reads)).await?);
-            }
-            let counted = self.count_call(&call.name);
-            if self.script().is_some() {
-                results.extend(in_parallel(std::mem::take(&mut reads)).await?);
-                if let Some(recorded) = self.play_call(call).await {
-                    results.push(recorded);
-                    continue;
-                }
-            }
-            let cx = cx.clone().with_call(&call.id).with_live_output(self.live_output(&call.id));
-            let action = match counted {
-                Ok(()) => self.prepare(call, offered, &cx).await,
-                Err(error) => Err(error),
-            };
-            let is_read = action.as_ref().map_or(true, |action| action.effect() == Effect::Read);
-            let run = self.run_call(call, action, output_limit).boxed();
-            if is_read {
-                reads.push(run);
-            } else {
-                results.extend(in_parallel(std::mem::take(&mut reads)).await?);
-                results.push(run.await?);
-            }
-        }
-        results.extend(in_parallel(reads).await?);
-        Ok(results)
-    }
+/// A call that is ready to run.
+pub(crate) struct Job<'a> {
+    /// It may run beside other such jobs.
+    pub(super) is_read: bool,
+    pub(super) run: BoxFuture<'a, Result<CallResult, ChatError>>,
+}
 
-    pub(super) fn live_output(&self, call: &str) -> OutputSink {
-        let (turn, call, shown) = (self.clone(), call.to_owned(), AtomicUsize::new(0));
-        Arc::new(move |piece| {
-            let before = shown.fetch_add(piece.len(), Ordering::Relaxed);
-            let text = match MAX_LIVE_OUTPUT_BYTES.checked_sub(before) {
-                Some(room) if room >= piece.len() => piece.to_owned(),
-                Some(_) => "\n[… further output is not shown as it comes …]\n".to_owned(),
-                None => return,
-            };
-            turn.emit(SessionEvent::ToolOutput { call: call.clone(), text });
-        })
-    }
-
-    async fn prepare(
-        &self,
-        call: &ToolCall,
-        offered: &[ToolSpec],
-        cx: &Context,
-    ) -> Result<Action, ToolError> {
-        let is_offered = offered.iter().any(|spec| spec.name == call.name);
-        let Some(tool) = self.ai().tool(&call.name).filter(|_| is_offered) else {
-            if is_offered {
-                return Err(ToolError::new(format!("{} has gone, with its server", call.name)));
+impl<'a> Job<'a> {
+    pub(crate) fn new(
+        call: &'a ToolCall,
+        is_read: bool,
+        run: impl Future<Output = Result<CallResult, ChatError>> + Send + 'a,
+    ) -> Self {
+        let run = async move {
+            let span = tracing::info_span!(
+                "execute_tool",
+                otel.name = format!("execute_tool {}", call.name),
+                gen_ai.operation.name = "execute_tool",
+                gen_ai.tool.name = call.name,
+                gen_ai.tool.call.id = call.id,
+                "error.type" = tracing::field::Empty,
+            );
+            let result = run.instrument(span.clone()).await?;
+            if result.status != ToolStatus::Done {
+                span.record("error.type", result.status.name());
             }
-            let names: Vec<_> = offered.iter().map(|spec| spec.name.as_str()).collect();
-            let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-            return Err(ToolError::new(format!(
-                "there is no tool `{}`; the tools are: {names}",
-                call.name
-            )));
+            Ok(result)
         };
-        if let Some(written) = &call.malformed {
-            let why = serde_json::from_str::<serde_json::Map<_, _>>(written).err();
-            let why = why.map_or_else(String::new, |error| format!(" ({error})"));
-            let written = text::keep_ends(written, 1000);
-            return Err(ToolError::new(format!(
-                "the arguments are not a valid JSON object{why}, so the call did not run: {written}"
-            )));
-        }
-        without_panic(tool.prepare(call.arguments.clone(), cx)).await
-    }
-
-    async fn run_call(
-        &self,
-        call: &ToolCall,
-        action: Result<Action, ToolError>,
-        output_limit: usize,
-    ) -> Result<Finished, ChatError> {
-        let (mut status, output) = match action {
-            Err(error) => (ToolStatus::Failed, error.into()),
-            Ok(action) => match self.approve(call, Summary::of(&action)).await {
-                Verdict::Denied(why) => {
-                    (ToolStatus::Denied, format!("The call did not run: {why}").into())
-                }
-                Verdict::Run { sandboxed, was_shown } => {
-                    (ToolStatus::Done, self.run(call, action, sandboxed, was_shown).await?)
-                }
-            },
-        };
-        let ToolOutput { mut text, is_error, seen, notice, .. } = output;
-        if is_error {
-            status = ToolStatus::Failed;
-            // Most APIs have no flag for it.
-            text.insert_str(0, "Error: ");
-        }
-        let text = match text.trim() {
-            "" => "(no output)".to_owned(),
-            // The margin is for the notes that a tool adds to a page of the full size.
-            _ if text.len() <= output_limit + 512 => text,
-            _ => text::keep_ends(&text, output_limit).into_owned(),
-        };
-        self.emit(SessionEvent::ToolFinished {
-            call: call.id.clone(),
-            status,
-            text: text.clone(),
-            seen,
-        });
-        self.emit_for_session(Vec::from_iter(notice.map(SessionEvent::notice)));
-        Ok(Finished { text })
-    }
-
-    async fn run(
-        &self,
-        call: &ToolCall,
-        mut action: Action,
-        sandboxed: bool,
-        was_shown: bool,
-    ) -> Result<ToolOutput, ChatError> {
-        let command = match action.preview() {
-            Preview::Command(command) => Some(command.line.clone()),
-            _ => None,
-        };
-        let (title, effect) = (action.title().to_owned(), action.effect());
-        self.emit(SessionEvent::ToolStarted {
-            call: call.id.clone(),
-            title,
-            effect,
-            command,
-            sandboxed,
-        });
-        if let Some(changes) = action.take_changes() {
-            match edits::apply_in_turn(self, changes, !was_shown).await {
-                Err(ChatError::File(error)) => return Ok(ToolError::from(error).into()),
-                result => result?,
-            }
-        } else if effect != Effect::Read {
-            // Nothing acts on the world before the journal knows of it.
-            self.turn.recorder.sync().await?;
-        }
-        let mut permit = Permit::default();
-        permit.sandboxed = sandboxed;
-        Ok(without_panic(action.run(None, permit)).await.unwrap_or_else(ToolOutput::from))
+        Self { is_read, run: run.boxed() }
     }
 }
 
-async fn in_parallel(
-    runs: Vec<futures::future::BoxFuture<'_, Result<Finished, ChatError>>>,
-) -> Result<Vec<Finished>, ChatError> {
+pub(super) async fn in_parallel(jobs: Vec<Job<'_>>) -> Result<Vec<CallResult>, ChatError> {
+    let runs: Vec<_> = jobs.into_iter().map(|job| job.run).collect();
     stream::iter(runs).buffered(PARALLEL_READS).try_collect().await
+}
+
+/// `cx` for the call with the id `call`, whose live output it records.
+pub(super) fn context(turn: &TurnContext, cx: &Context, call: &str) -> Context {
+    let turn = turn.clone();
+    let id = call.to_owned();
+    let shown = AtomicUsize::new(0);
+    cx.clone().with_call(call).with_live_output(Arc::new(move |piece| {
+        let before = shown.fetch_add(piece.len(), Ordering::Relaxed);
+        let text = match MAX_LIVE_OUTPUT_BYTES.checked_sub(before) {
+            Some(room) if room >= piece.len() => piece.to_owned(),
+            Some(_) => "\n[… further output is not shown as it comes …]\n".to_owned(),
+            None => return,
+        };
+        turn.emit(SessionEvent::ToolOutput { call: id.clone(), text });
+    }))
+}
+
+pub(super) fn find_tool(
+    turn: &TurnContext,
+    call: &ToolCall,
+    offered: &[ToolSpec],
+) -> Result<Arc<dyn DynTool>, ToolError> {
+    let names: Vec<_> = offered.iter().map(|spec| spec.name.as_str()).collect();
+    if !names.contains(&&*call.name) {
+        let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        return Err(ToolError::new(format!(
+            "there is no tool `{}`; the tools are: {names}",
+            call.name
+        )));
+    }
+    turn.ai()
+        .tool(&call.name)
+        .ok_or_else(|| ToolError::new(format!("{} has gone, with its server", call.name)))
+}
+
+pub(crate) async fn prepare(
+    tool: Result<Arc<dyn DynTool>, ToolError>,
+    call: &ToolCall,
+    cx: &Context,
+) -> Result<Action, ToolError> {
+    let tool = tool?;
+    if let Some(written) = &call.malformed {
+        let why = serde_json::from_str::<serde_json::Map<_, _>>(written).err();
+        let why = why.map_or_else(String::new, |error| format!(" ({error})"));
+        let written = text::keep_ends(written, 1000);
+        return Err(ToolError::new(format!(
+            "the arguments are not a valid JSON object{why}, so the call did not run: {written}"
+        )));
+    }
+    without_panic(tool.prepare(call.arguments.clone(), cx)).await
+}
+
+/// Runs an action that has been let through. Changes that the user `was_shown` need no review.
+pub(crate) async fn execute(
+    turn: &TurnContext,
+    call: &ToolCall,
+    mut action: Action,
+    sandboxed: bool,
+    was_shown: bool,
+) -> Result<ToolOutput, ChatError> {
+    let command = match action.preview() {
+        Preview::Command(command) => Some(command.line.clone()),
+        _ => None,
+    };
+    let effect = action.effect();
+    let title = action.title().to_owned();
+    turn.emit(SessionEvent::ToolStarted {
+        call: call.id.clone(),
+        title,
+        effect,
+        command,
+        sandboxed,
+    });
+    if let Some(changes) = action.take_changes() {
+        match apply(turn.clone(), call.id.clone(), changes, !was_shown).await {
+            Err(ChatError::File(error)) => return Ok(ToolError::from(error).into()),
+            result => result?,
+        }
+    } else if effect != Effect::Read {
+        // Nothing acts on the world before the journal knows of it.
+        turn.setup().recorder.sync().await?;
+    }
+    let mut permit = Permit::default();
+    permit.sandboxed = sandboxed;
+    Ok(without_panic(action.run(None, permit)).await.unwrap_or_else(ToolOutput::from))
+}
+
+/// Applies the changes in a task, because a cancel between two files would leave them half applied.
+async fn apply(
+    turn: TurnContext,
+    call: String,
+    changes: Arc<ChangeSet>,
+    for_review: bool,
+) -> Result<(), ChatError> {
+    let unstoppable = turn.shared.unstoppable.clone().read_owned().await;
+    let task = tokio::spawn(async move {
+        let _unstoppable = unstoppable;
+        let TurnSetup { edits, recorder, .. } = turn.setup();
+        let write = |events| turn.emit_for_session(events);
+        edits.apply_call(recorder, write, &call, &changes, for_review).await
+    });
+    task.await?
+}
+
+/// Records the result of a call that was not let through.
+pub(super) fn deny(turn: &TurnContext, call: &ToolCall, denial: Denial, why: &str) -> CallResult {
+    let status = ToolStatus::Denied;
+    let text = format!("The call did not run: {why}");
+    turn.emit(SessionEvent::ToolFinished {
+        call: call.id.clone(),
+        status,
+        text: text.clone(),
+        seen: Vec::new(),
+        denial: Some(denial),
+    });
+    CallResult { status, text }
+}
+
+/// Records the result of a call, cut down to about `max_bytes`.
+pub(crate) fn finish(
+    turn: &TurnContext,
+    call: &ToolCall,
+    output: ToolOutput,
+    max_bytes: usize,
+) -> CallResult {
+    let ToolOutput { mut text, is_error, mut seen, notice, .. } = output;
+    let status = if is_error { ToolStatus::Failed } else { ToolStatus::Done };
+    if is_error {
+        // Most APIs have no flag for it.
+        text.insert_str(0, "Error: ");
+    }
+    if text.trim().is_empty() {
+        text = "(no output)".to_owned();
+    // The margin is for the notes that a tool adds to a page of the full size.
+    } else if text.len() > max_bytes + 512 {
+        text = text::keep_ends(&text, max_bytes).into_owned();
+        seen.clear();
+    }
+    turn.emit(SessionEvent::ToolFinished {
+        call: call.id.clone(),
+        status,
+        text: text.clone(),
+        seen,
+        denial: None,
+    });
+    turn.emit_for_session(Vec::from_iter(notice.map(SessionEvent::notice)));
+    CallResult { status, text }
+}
+
+/// Runs a command that needs no approval, as a call that the model does not see.
+pub(super) async fn check(
+    turn: &TurnContext,
+    command: &str,
+    max_bytes: usize,
+) -> Result<CallResult, ChatError> {
+    let mut request = CommandRequest::new(command, turn.ai().files()?.root()?);
+    request.time_limit = CommandRequest::LONGEST_TIME;
+    let call = ToolCall::new(ToolCall::fresh_id(), "check", serde_json::Value::Null);
+    let run = async {
+        turn.emit(SessionEvent::ToolStarted {
+            call: call.id.clone(),
+            title: format!("Check with {command}"),
+            effect: Effect::Execute,
+            command: Some(command.to_owned()),
+            sandboxed: false,
+        });
+        turn.setup().recorder.sync().await?;
+        let cx = context(turn, &turn.context().with_output_limit(max_bytes), &call.id);
+        let output = cx.run_command(request, Permit::default()).await;
+        let ToolOutput { text, is_error, .. } = output.map_err(|error| {
+            ChatError::Invalid(format!("the check command cannot run: {error}"))
+        })?;
+        let status = if is_error { ToolStatus::Failed } else { ToolStatus::Done };
+        turn.emit(SessionEvent::tool_finished(&call.id, status, &text));
+        Ok(CallResult { status, text })
+    };
+    Job::new(&call, false, run).run.await
 }
 
 async fn without_panic<T>(

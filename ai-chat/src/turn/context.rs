@@ -1,159 +1,210 @@
+//! What an agent, a hook or a tool has of the running turn.
+
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use ai_core::{
-    Ai, Caller, Context, LanguageModel, ModelNeed, ModelRequest, ModelStream, Progress, Prompts,
-    Reply, ResolvedPrompt,
-};
-use tokio::sync::oneshot;
-
-use crate::agent::Roster;
-use crate::fold::{self, Conversation, Facts};
-use crate::session::log::Recorder;
-use crate::{
-    Ask, ChatError, ChatService, Outcome, Question, SelectionReason, Session, SessionEvent,
-    SessionOptions, UserMessage,
+    Ai, Attachment, Context, LanguageModel, ModelNeed, ModelRequest, ModelStream, Origin, Progress,
+    Prompts, Reply, ResolvedPrompt, ToolError,
 };
 use ai_support::lock;
+use futures::{StreamExt, TryStreamExt};
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use super::{Brief, CHECK, CallResult, DELEGATING, Extensions, Inbox, Roster, TurnHook, World};
+use super::{reply, run};
+use crate::approval::{Approver, Ask, Choices, Question};
+use crate::edits::Edits;
+use crate::input::{Input, Parser, SlowVariables};
+use crate::log::{
+    ChatError, Limits, Outcome, Record, Recorder, SelectionReason, SessionEvent, SessionOptions,
+    TurnReport, UserMessage,
+};
+use crate::view::{self, Conversation, SessionState};
+
+/// A longer value of an ambient variable is not recorded.
+const MAX_AMBIENT_BYTES: usize = 4000;
 
 /// What an agent answers a turn with. Clones are cheap.
 #[derive(Clone)]
 pub struct TurnContext {
-    pub(crate) turn: Arc<Shared>,
-    pub(crate) scope: Arc<Scope>,
-    pub(crate) agent: String,
+    pub(super) shared: Arc<Shared>,
+    scope: Arc<Scope>,
+    pub(super) message: Arc<UserMessage>,
+    agent: String,
+}
+
+/// What a turn is given by its session.
+pub(crate) struct TurnSetup {
+    pub(crate) world: Arc<dyn World>,
+    pub(crate) extensions: Arc<Extensions>,
+    pub(crate) options: SessionOptions,
+    pub(crate) roster: Roster,
+    pub(crate) parser: Parser,
+    pub(crate) approver: Approver,
+    pub(crate) edits: Edits,
+    pub(crate) recorder: Recorder,
+    pub(crate) inbox: Arc<Inbox>,
+    pub(crate) cancel: CancellationToken,
 }
 
 /// What a turn's agent and all its sub-agents share.
-pub(crate) struct Shared {
-    pub(crate) session: Session,
-    pub(crate) recorder: Recorder,
-    pub(crate) options: SessionOptions,
-    pub(crate) prompts: Arc<Prompts>,
-    pub(crate) roster: Roster,
+pub(super) struct Shared {
+    setup: TurnSetup,
     /// Its place among all the session's turns. `None` for work between turns.
     ordinal: Option<u32>,
-    /// See [`Caller::circumstances`].
-    pub(super) circumstances: Mutex<BTreeMap<String, String>>,
-    /// Each counted call's agent and tool.
-    pub(super) calls_made: Mutex<Vec<(String, String)>>,
-    pub(crate) facts: Mutex<Facts>,
+    state: Mutex<SessionState>,
+    /// See [`Caller::circumstances`](ai_core::Caller::circumstances).
+    circumstances: Mutex<BTreeMap<String, String>>,
+    values: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    warnings: Mutex<Vec<String>>,
     /// Held while the user is being asked something.
-    pub(crate) asking: tokio::sync::Mutex<()>,
+    pub(super) asking: tokio::sync::Mutex<()>,
     /// Read-locked by work that must not be cut short. The turn ends only once it is free.
-    pub(crate) unstoppable: Arc<tokio::sync::RwLock<()>>,
-    /// What `send_report` was last given.
-    pub(crate) goal_report: Mutex<Option<String>>,
-    warned: Mutex<Vec<String>>,
+    pub(super) unstoppable: Arc<tokio::sync::RwLock<()>>,
 }
 
 /// One conversation: the session's own, or a sub-agent's.
-pub(crate) struct Scope {
+#[derive(Default)]
+struct Scope {
     /// The calls that led to this sub-agent, outermost first.
-    pub(crate) calls: Vec<String>,
-    pub(crate) message: UserMessage,
-    pub(crate) conversation: Mutex<Conversation>,
-    /// Tools that the user's messages name.
-    pub(crate) asked_tools: Mutex<Vec<String>>,
-    /// Whether anything has been attached since the message was stored.
-    pub(crate) has_attached: AtomicBool,
+    calls: Vec<String>,
+    conversation: Mutex<Conversation>,
+    hooks: tokio::sync::Mutex<Vec<Box<dyn TurnHook>>>,
+    asked: Mutex<Asked>,
+}
+
+/// What the user's messages ask for besides an answer.
+#[derive(Default)]
+pub(crate) struct Asked {
+    pub(crate) tools: Vec<String>,
+    pub(crate) slow_variables: Vec<SlowVariables>,
+    /// An agent that is to take the turn over.
+    pub(super) agent: Option<(String, SelectionReason)>,
+    /// The latest message that steered.
+    pub(super) steering: Option<UserMessage>,
 }
 
 impl TurnContext {
-    pub(crate) async fn new(
-        session: &Session,
-        recorder: Recorder,
-        message: UserMessage,
-        options: SessionOptions,
-    ) -> Self {
-        let prompts = session.prompts().await;
-        let (mut conversation, records) = (Conversation::default(), session.0.log.borrow());
-        let live = fold::live(&records);
+    /// The context for a turn that answers `message`, or with none for work between turns.
+    pub(crate) fn new(setup: TurnSetup, message: Option<UserMessage>) -> Self {
+        let log = setup.edits.log.clone();
+        let records = log.borrow();
+        let live = view::live(&records);
+        let mut conversation = Conversation::default();
         live.iter().for_each(|record| conversation.apply(&record.event));
-        let (asking, unstoppable, goal_report, warned, calls, asked_tools) = Default::default();
-        let earlier = records
-            .iter()
-            .filter(|it| matches!(it.event, SessionEvent::TurnStarted { .. }))
-            .count();
-        let turn = Shared {
-            roster: Roster::new(session.service(), &prompts),
-            ordinal: u32::try_from(earlier + 1).ok().filter(|_| message != UserMessage::default()),
-            circumstances: session.capabilities().into(),
-            calls_made: Mutex::default(),
-            session: session.clone(),
-            recorder,
-            options,
-            prompts: Arc::new(prompts),
-            facts: Facts::of(&live).into(),
-            asking,
-            unstoppable,
-            goal_report,
-            warned,
-        };
+        let is_start = |record: &&Record| matches!(record.event, SessionEvent::TurnStarted { .. });
+        let ordinal = u32::try_from(records.iter().filter(is_start).count() + 1).ok();
+        let mut circumstances = setup.options.prompt_values();
+        circumstances.extend(setup.options.check_command.clone().map(|it| (CHECK.to_owned(), it)));
         let scope = Scope {
-            calls,
-            message,
             conversation: conversation.into(),
-            asked_tools,
-            has_attached: false.into(),
+            hooks: setup.extensions.new_hooks().into(),
+            ..Scope::default()
         };
-        Self { turn: Arc::new(turn), scope: Arc::new(scope), agent: String::new() }
+        let shared = Shared {
+            setup,
+            ordinal: ordinal.filter(|_| message.is_some()),
+            state: SessionState::of(&live).into(),
+            circumstances: circumstances.into(),
+            values: Mutex::default(),
+            warnings: Mutex::default(),
+            asking: tokio::sync::Mutex::default(),
+            unstoppable: Arc::default(),
+        };
+        let agent = lock(&shared.state).agent.clone();
+        Self {
+            shared: shared.into(),
+            scope: scope.into(),
+            message: message.unwrap_or_default().into(),
+            agent,
+        }
     }
 
     /// The context for a sub-agent that `call` starts, with a conversation of its own.
     pub(crate) fn nested(&self, call: &str, message: UserMessage) -> Self {
-        let calls = [self.scope.calls.as_slice(), &[call.to_owned()]].concat();
-        let (conversation, asked_tools) = Default::default();
-        let scope = Scope {
-            calls,
-            message: message.clone(),
-            conversation,
-            asked_tools,
-            has_attached: false.into(),
-        };
-        let nested = Self { scope: Arc::new(scope), ..self.clone() };
-        nested.emit(SessionEvent::Steered { message });
+        let calls = [self.calls(), &[call.to_owned()]].concat();
+        let hooks = self.setup().extensions.new_hooks().into();
+        let scope = Arc::new(Scope { calls, hooks, ..Scope::default() });
+        let nested = Self { scope, message: message.clone().into(), ..self.clone() };
+        nested.emit(SessionEvent::steered(message));
         nested
+    }
+
+    /// The turn that a tool is being called in.
+    pub(crate) fn of(cx: &Context) -> Result<Self, ToolError> {
+        cx.get().cloned().ok_or_else(|| ToolError::new("this works only in a chat"))
     }
 
     /// The message to answer.
     pub fn message(&self) -> &UserMessage {
-        &self.scope.message
+        &self.message
+    }
+
+    /// The id of the agent that is answering.
+    pub fn agent(&self) -> &str {
+        &self.agent
+    }
+
+    /// Whether this is a sub-agent's conversation, and not the turn's own.
+    pub fn is_sub_agent(&self) -> bool {
+        !self.calls().is_empty()
     }
 
     /// The user's choices when the turn began.
     pub fn options(&self) -> &SessionOptions {
-        &self.turn.options
+        &self.setup().options
+    }
+
+    /// The bounds on the turn.
+    pub fn limits(&self) -> &Limits {
+        &self.setup().extensions.limits
     }
 
     /// The models, variables, tools and host services.
     pub fn ai(&self) -> &Ai {
-        self.turn.session.ai()
-    }
-
-    /// The service that the session belongs to.
-    pub fn service(&self) -> &ChatService {
-        &self.turn.session.0.service
+        &self.setup().roster.ai
     }
 
     /// The prompts as they were when the turn began.
     pub fn prompts(&self) -> &Prompts {
-        &self.turn.prompts
+        &self.setup().roster.prompts
+    }
+
+    /// What the turn has done so far, sub-agents included.
+    pub fn report(&self) -> TurnReport {
+        self.state().progress.report.clone()
+    }
+
+    /// The turn's one value of type `T`, which its hooks, tools and sub-agents share.
+    pub fn shared<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        let mut values = lock(&self.shared.values);
+        let found = values.iter().find_map(|value| value.clone().downcast().ok());
+        found.unwrap_or_else(|| {
+            let value = Arc::new(T::default());
+            values.push(value.clone());
+            value
+        })
     }
 
     /// What variables and tools are given in this turn.
     pub fn context(&self) -> Context {
-        let seen = lock(&self.turn.facts).seen.get(&self.scope.calls).cloned().unwrap_or_default();
-        let (turn, told) = (self.clone(), self.clone());
-        self.service()
-            .context()
+        let known = self.conversation().known_files.clone();
+        let for_progress = self.clone();
+        let for_notices = self.clone();
+        self.setup()
+            .parser
+            .cx
+            .clone()
             .with(self.clone())
-            .with_progress(move |progress| turn.progress(progress))
-            .with_notices(move |text| told.warn_once(text))
-            .with_seen(seen.whole)
-            .with_recent_files(seen.recent)
+            .with_output_limit(Context::DEFAULT_OUTPUT_LIMIT)
+            .with_progress(move |progress| for_progress.progress(progress))
+            .with_notices(move |text| for_notices.warn_once(text))
+            .with_seen(known.whole)
+            .with_recent_files(known.recent)
     }
 
     /// Resolves a prompt, and tells the user of any marker in it that has no value.
@@ -167,26 +218,9 @@ impl TurnContext {
         Ok(resolved)
     }
 
-    pub(super) async fn resolve(
-        &self,
-        id: &str,
-        values: &[(&str, &str)],
-    ) -> Result<ResolvedPrompt, ChatError> {
-        let resolved = self.prompts().render(id, values, &self.context()).await?;
-        self.note_prompt(&resolved);
-        Ok(resolved)
-    }
-
     /// The model for `need`: the session's, if the user chose one, or else the registry's choice.
     pub async fn model(&self, need: &ModelNeed) -> Result<Arc<dyn LanguageModel>, ChatError> {
-        if let Some(script) = self.script() {
-            return Ok(script.model(&self.scope.calls, &need.purpose));
-        }
-        let models = self.ai().models();
-        Ok(match &self.options().model {
-            Some(chosen) => models.select_from(chosen, need).await?,
-            None => models.select(&self.agent, need).await?,
-        })
+        self.world().model(self, need).await
     }
 
     /// Asks a model something on the side. The reply is neither shown nor part of the conversation.
@@ -196,10 +230,10 @@ impl TurnContext {
         model: &dyn LanguageModel,
         request: ModelRequest,
     ) -> Result<Reply, ChatError> {
-        use futures::{StreamExt, TryStreamExt};
         let turn = self.clone();
-        let stream =
-            self.stream(model, &need.purpose, request).inspect_ok(move |event| turn.relay(event));
+        let stream = self
+            .stream(model, &need.purpose, request)
+            .inspect_ok(move |event| reply::relay(&turn, event));
         Ok(Reply::collect(stream.boxed()).await?)
     }
 
@@ -230,15 +264,36 @@ impl TurnContext {
         self.emit(SessionEvent::Progress(progress));
     }
 
+    /// Sends `attachment` to the model with the user's last message, and shows the user that it did.
+    pub fn attach(&self, attachment: Attachment) {
+        if self.world().takes_attachments(self) {
+            self.emit(SessionEvent::Attached { attachment, fingerprint: None });
+        }
+    }
+
     /// Puts a question to the user, with answers to choose from. `None` if nobody answers.
     pub async fn ask_user(&self, text: impl Into<String>, options: Vec<String>) -> Option<String> {
-        let ((reply, answer), text) = (oneshot::channel(), text.into());
-        let _asking = self.turn.asking.lock().await;
+        let text = text.into();
+        let _asking = self.shared.asking.lock().await;
         // The user sees what led here before the question.
-        self.turn.recorder.flush().await.ok()?;
-        let handler = lock(&self.turn.session.0.on_ask).clone()?;
+        self.setup().recorder.flush().await.ok()?;
+        let handler = self.choices().on_ask.clone()?;
+        let (reply, answer) = oneshot::channel();
         handler(Ask::Question(Question { text, options, reply }));
         answer.await.ok()
+    }
+
+    /// Runs a command of the user's own in the workspace, with no approval, and shows it as a call. The
+    /// model is not told. The result's text has at most about `max_bytes`.
+    pub async fn check(&self, command: &str, max_bytes: usize) -> Result<CallResult, ChatError> {
+        self.world().check(self, command, max_bytes).await
+    }
+
+    /// Lets the model answer and call tools until it is done.
+    ///
+    /// This is where approvals, limits, steering, compaction and the hooks take effect.
+    pub async fn converse(&self, brief: Brief) -> Result<Outcome, ChatError> {
+        run::converse(self, brief).await
     }
 
     /// Hands the turn to another agent.
@@ -246,65 +301,202 @@ impl TurnContext {
         self.select(agent, SelectionReason::Routed).await
     }
 
+    /// The size in bytes of each message and reply that the model sees, oldest first. A reply includes its
+    /// calls' results.
+    pub fn history_sizes(&self) -> Vec<usize> {
+        self.conversation().sizes()
+    }
+
+    /// All but the last `keep` of those as plain text, with no piece longer than about `max_piece_bytes`.
+    pub fn history_text(&self, keep: usize, max_piece_bytes: usize) -> String {
+        self.conversation().transcript(keep, max_piece_bytes)
+    }
+
+    /// Cuts each tool result down to about `bytes`, in all but the last `keep` messages and replies.
+    /// False if that would save nothing, and so was not done.
+    pub fn trim(&self, keep: usize, bytes: usize) -> bool {
+        self.shrink(SessionEvent::Trimmed { keep, bytes })
+    }
+
+    /// Puts `summary` in the place of all but the last `keep` messages and replies.
+    /// False if that would save nothing, and so was not done.
+    pub fn summarize(&self, keep: usize, summary: impl Into<String>) -> bool {
+        self.shrink(SessionEvent::Compacted { keep, summary: summary.into() })
+    }
+
+    fn shrink(&self, event: SessionEvent) -> bool {
+        let shrinks = self.conversation().is_shrunk_by(&event);
+        if shrinks {
+            self.emit(event);
+        }
+        shrinks
+    }
+
+    pub(crate) fn setup(&self) -> &TurnSetup {
+        &self.shared.setup
+    }
+
+    pub(crate) fn world(&self) -> &dyn World {
+        &*self.setup().world
+    }
+
+    /// The calls that led to this sub-agent, outermost first.
+    pub(crate) fn calls(&self) -> &[String] {
+        &self.scope.calls
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, SessionState> {
+        lock(&self.shared.state)
+    }
+
+    pub(crate) fn conversation(&self) -> MutexGuard<'_, Conversation> {
+        lock(&self.scope.conversation)
+    }
+
+    pub(crate) fn asked(&self) -> MutexGuard<'_, Asked> {
+        lock(&self.scope.asked)
+    }
+
+    /// The user's choices as they are now.
+    pub(crate) fn choices(&self) -> MutexGuard<'_, Choices> {
+        lock(&self.setup().approver.choices)
+    }
+
+    /// This conversation's hooks. It fails in the middle of one, where waiting would never end.
+    pub(super) fn hooks(
+        &self,
+    ) -> Result<tokio::sync::MutexGuard<'_, Vec<Box<dyn TurnHook>>>, ChatError> {
+        let problem =
+            |_| ChatError::Agent("a hook has entered the tool loop, which it must not".into());
+        self.scope.hooks.try_lock().map_err(problem)
+    }
+
     pub(crate) async fn select(
         &self,
         id: &str,
         reason: SelectionReason,
     ) -> Result<Outcome, ChatError> {
-        let roster = &self.turn.roster;
+        let roster = &self.setup().roster;
         // Switched off, the default agent still hands the turn on, but asks no model.
-        let is_default = id == crate::agent::DELEGATING && reason != SelectionReason::Mentioned;
+        let is_default = id == DELEGATING && reason != SelectionReason::Mentioned;
         let agent = roster.find(id).filter(|_| is_default).map_or_else(|| roster.get(id), Ok)?;
         let id = &agent.spec().id;
         // That it will choose another is no news.
         if !is_default {
             self.emit(SessionEvent::AgentSelected { agent: id.to_owned(), reason });
         }
+        if !self.is_sub_agent() {
+            tracing::Span::current().record("gen_ai.agent.name", id);
+        }
         agent.respond(&Self { agent: id.to_owned(), ..self.clone() }).await
     }
 
-    pub(crate) fn is_sub_agent(&self) -> bool {
-        !self.scope.calls.is_empty()
+    /// Adds a message that steers, with all that it asks for, and gives the message.
+    pub(crate) fn receive(&self, mut input: Input) -> UserMessage {
+        if let Some(Err(error)) = input.agent.as_ref().map(|(id, _)| self.setup().roster.get(id)) {
+            self.notice(format!("the same agent goes on, since {error}"));
+            input.agent = None;
+        }
+        let agent = input.agent.as_ref().map(|(id, _)| id.clone());
+        let message = input.message.clone();
+        self.emit(SessionEvent::Steered {
+            message: message.clone(),
+            agent,
+            tools: input.tools.clone(),
+        });
+        self.heed(input);
+        message
     }
 
-    /// Every request of a turn goes through here.
+    /// Takes note of what a stored message asks for.
+    pub(super) fn heed(&self, input: Input) {
+        input.prompts.iter().for_each(|prompt| self.world().note_prompt(prompt));
+        input.warnings.iter().for_each(|warning| self.warn_once(warning));
+        self.tell_of_sources(&input.source_notices);
+        let mut asked = self.asked();
+        asked.tools.extend(input.tools);
+        asked.slow_variables.push(input.slow);
+        asked.agent = input.agent.or(asked.agent.take());
+        asked.steering = Some(input.message);
+    }
+
+    /// Resolves a prompt without a word on its warnings.
+    pub(crate) async fn resolve(
+        &self,
+        id: &str,
+        values: &[(&str, &str)],
+    ) -> Result<ResolvedPrompt, ChatError> {
+        let prompt = self.prompts().render(id, values, &self.context()).await?;
+        self.world().note_prompt(&prompt);
+        let is_ambient = |name| self.ai().variable(name).is_some_and(|it| it.is_ambient());
+        for span in prompt.spans.iter().filter(|span| span.range.len() <= MAX_AMBIENT_BYTES) {
+            if let Origin::Variable(marker) = &span.origin
+                && marker.split(':').next().is_some_and(is_ambient)
+            {
+                self.note_circumstance(marker, &prompt.text[span.range.clone()]);
+            }
+        }
+        Ok(prompt)
+    }
+
+    /// Records, with each later request, something that shapes it and cannot be looked up again.
+    pub(crate) fn note_circumstance(&self, key: &str, value: &str) {
+        lock(&self.shared.circumstances).insert(key.to_owned(), value.to_owned());
+    }
+
+    /// Sends a request. Every request of a turn goes through here.
     pub(super) fn stream(
         &self,
         model: &dyn LanguageModel,
         purpose: &str,
         mut request: ModelRequest,
     ) -> ModelStream {
-        let caller: &mut Caller = &mut request.caller;
-        (caller.agent, caller.purpose) = (self.agent.clone(), purpose.to_owned());
-        (caller.session, caller.turn) =
-            (Some(self.turn.session.id().to_string()), self.turn.ordinal);
-        (caller.calls, caller.circumstances) =
-            (self.scope.calls.clone(), lock(&self.turn.circumstances).clone());
-        match self.rehearsal() {
-            Some(rehearsal) => rehearsal.answer(self, model, request),
-            None => model.stream(Arc::new(request)),
+        let caller = &mut request.caller;
+        caller.agent.clone_from(&self.agent);
+        caller.purpose = purpose.to_owned();
+        caller.session = Some(self.setup().edits.id.to_string());
+        caller.turn = self.shared.ordinal;
+        caller.calls = self.calls().to_vec();
+        caller.circumstances.clone_from(&lock(&self.shared.circumstances));
+        self.world().stream(self, model, request)
+    }
+
+    /// Passes on what tool sources have said, once a session.
+    pub(super) fn tell_of_sources(&self, notices: &[String]) {
+        for notice in notices {
+            if self.choices().memory.insert(notice.clone(), String::new()).is_none() {
+                self.warn_once(notice);
+            }
         }
     }
 
+    /// Tells the user something, once a turn.
     pub(crate) fn warn_once(&self, warning: &str) {
-        let mut warned = lock(&self.turn.warned);
-        if !warned.iter().any(|earlier| earlier == warning) {
-            warned.push(warning.to_owned());
+        let mut warnings = lock(&self.shared.warnings);
+        if !warnings.iter().any(|earlier| earlier == warning) {
+            warnings.push(warning.to_owned());
             self.emit_for_session([SessionEvent::notice(warning)]);
         }
     }
 
     /// Records an event of this conversation.
     pub(crate) fn emit(&self, event: SessionEvent) {
-        lock(&self.scope.conversation).apply(&event);
-        self.emit_for_session([event.within(&self.scope.calls)]);
+        self.conversation().apply(&event);
+        self.record(vec![event.within(self.calls())]);
     }
 
     /// Records events that concern the whole session, whichever sub-agent caused them.
     pub(crate) fn emit_for_session(&self, events: impl Into<Vec<SessionEvent>>) {
-        let (events, mut facts) = (events.into(), lock(&self.turn.facts));
-        events.iter().for_each(|event| facts.apply(event));
-        self.turn.recorder.write(events);
+        let events = events.into();
+        events.iter().for_each(|event| self.conversation().apply(event));
+        self.record(events);
+    }
+
+    fn record(&self, events: Vec<SessionEvent>) {
+        // Still locked for the write, so that the journal has the events in the order that the state has.
+        let mut state = self.state();
+        events.iter().for_each(|event| state.apply(event));
+        self.setup().recorder.write(events);
     }
 }
 

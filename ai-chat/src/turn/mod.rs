@@ -1,142 +1,33 @@
-//! One turn: from the user's message to the report.
+//! One turn, from the user's message to the report. `run.rs` has the whole path.
+//!
+//! Whatever is not part of every turn is a [`TurnHook`], and all that a turn takes from outside comes
+//! through its [`World`].
 
+mod agent;
 mod approve;
-mod attach;
 mod by_prompt;
-mod calls;
-mod compact;
+pub(crate) mod calls;
 mod context;
-mod driver;
-mod follow_through;
-mod goal;
+mod hook;
+mod inbox;
 mod offer;
-mod played;
-mod quota;
 mod repair;
-mod repeats;
 mod reply;
-mod steps;
+mod run;
+mod start;
+mod window;
+mod world;
 
-use std::fmt;
-use std::pin::Pin;
-use std::task::{Context, Poll};
-
-use futures::stream::BoxStream;
-use futures::{Stream, StreamExt};
-use tokio_util::sync::{CancellationToken, DropGuard};
-
+pub use agent::{Brief, ChatAgent};
+pub(crate) use agent::{DELEGATE, DELEGATING, Roster};
+pub use calls::CallResult;
+pub(crate) use calls::Job;
 pub use context::TurnContext;
-pub(crate) use driver::{begin, start};
-pub(crate) use played::{ASKED_TOOLS, BETWEEN_TURNS, CHECK};
-pub use steps::Brief;
-
-use crate::session::log::{Log, Recorder};
-use crate::{ChatRequest, Outcome, SessionEvent, TurnReport};
-
-/// The session's handle on its running turn.
-pub(crate) struct Active {
-    pub(crate) cancel: CancellationToken,
-    pub(crate) steering: Vec<ChatRequest>,
-    pub(crate) recorder: Recorder,
-}
-
-/// A session's events as a stream. It ends when the session is dropped.
-pub struct Events(BoxStream<'static, SessionEvent>);
-
-impl Events {
-    pub(crate) fn new(log: &Log, from: usize) -> Self {
-        let next = |(mut log, at): (tokio::sync::watch::Receiver<Vec<crate::Record>>, usize)| async move {
-            let event = log.wait_for(|records| records.len() > at).await.ok()?[at].event.clone();
-            Some((event, (log, at + 1)))
-        };
-        Self(futures::stream::unfold((log.subscribe(), from), next).fuse().boxed())
-    }
-
-    /// The next event. Cancelling this loses none.
-    pub async fn next(&mut self) -> Option<SessionEvent> {
-        self.0.next().await
-    }
-}
-
-impl Stream for Events {
-    type Item = SessionEvent;
-
-    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<SessionEvent>> {
-        self.0.poll_next_unpin(cx)
-    }
-}
-
-impl fmt::Debug for Events {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Events").finish_non_exhaustive()
-    }
-}
-
-/// A running turn, and its events up to [`SessionEvent::TurnFinished`].
-///
-/// The turn runs whether or not its events are read. Dropping this cancels it.
-#[derive(Debug)]
-#[must_use = "dropping a turn cancels it"]
-pub struct Turn {
-    events: Events,
-    cancel: DropGuard,
-    answer: String,
-    end: Option<(Outcome, TurnReport)>,
-}
-
-/// How a turn ended.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct TurnEnd {
-    /// The text of its last reply.
-    pub answer: String,
-    /// Why it ended.
-    pub outcome: Outcome,
-    /// What it did.
-    pub report: TurnReport,
-}
-
-impl Turn {
-    fn new(events: Events, cancel: CancellationToken) -> Self {
-        Self { events, cancel: cancel.drop_guard(), answer: String::new(), end: None }
-    }
-
-    /// The next event. Cancelling this loses none.
-    pub async fn next(&mut self) -> Option<SessionEvent> {
-        StreamExt::next(self).await
-    }
-
-    /// Stops the turn. Its events go on until it has wound up.
-    pub fn cancel(&self) {
-        self.cancel.token().cancel();
-    }
-
-    /// Waits for the end.
-    pub async fn finish(mut self) -> TurnEnd {
-        while self.next().await.is_some() {}
-        let (outcome, report) = self.end.unwrap_or((Outcome::Interrupted, TurnReport::default()));
-        TurnEnd { answer: self.answer, outcome, report }
-    }
-}
-
-impl Stream for Turn {
-    type Item = SessionEvent;
-
-    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<SessionEvent>> {
-        if self.end.is_some() {
-            return Poll::Ready(None);
-        }
-        let event = std::task::ready!(self.events.poll_next_unpin(cx));
-        match &event {
-            Some(SessionEvent::Text { text }) => self.answer.push_str(text),
-            Some(SessionEvent::ReplyStarted { .. } | SessionEvent::ReplyDiscarded) => {
-                self.answer.clear()
-            }
-            Some(SessionEvent::TurnFinished { outcome, report }) => {
-                self.end = Some((outcome.clone(), report.clone()));
-            }
-            _ => {}
-        }
-        Poll::Ready(event)
-    }
-}
+pub(crate) use context::TurnSetup;
+pub use hook::{Compactor, Flow, Step, TurnHook};
+pub(crate) use hook::{Extensions, HookFactory};
+pub(crate) use inbox::Inbox;
+pub(crate) use offer::{Offer, usable as usable_tools};
+pub(crate) use start::begin;
+pub(crate) use window::Window;
+pub(crate) use world::{ASKED_TOOLS, BETWEEN_TURNS, CHECK, Live, World};

@@ -8,9 +8,8 @@ use std::ops::Range;
 use ai_core::{ModelError, ModelErrorKind, Replayed};
 
 use super::TurnContext;
-use crate::fold::Conversation;
-use crate::{ChatError, SessionEvent};
-use ai_support::lock;
+use crate::log::{ChatError, SessionEvent};
+use crate::view::Conversation;
 
 /// One thing to leave out of the conversation.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,27 +42,23 @@ pub(super) fn candidates(error: &ModelError, conversation: &Conversation) -> Vec
     repairs
 }
 
-impl TurnContext {
-    /// Tells the user of the attempt, and gives the event that makes `repair` last.
-    pub(super) async fn try_repair(
-        &self,
-        repair: Repair,
-        error: &ModelError,
-    ) -> Result<SessionEvent, ChatError> {
-        let Repair { part, entries } = repair;
-        let (what, note) = match part {
-            Replayed::Images => {
-                let count = lock(&self.scope.conversation).count_images(entries.clone());
-                let what =
-                    if count == 1 { "the picture".to_owned() } else { format!("{count} pictures") };
-                (what, self.render("picture-refused", &[]).await?.text)
-            }
-            _ => ("the model's earlier reasoning".to_owned(), String::new()),
-        };
-        let why = error.message().trim_end_matches('.');
-        self.emit_for_session([SessionEvent::notice(format!(
-            "{why}; trying again without {what}"
-        ))]);
-        Ok(SessionEvent::Withheld { part, entries, note })
-    }
+/// Tells the user of the attempt, and gives the event that makes `repair` last.
+pub(super) async fn announce(
+    turn: &TurnContext,
+    repair: Repair,
+    error: &ModelError,
+) -> Result<SessionEvent, ChatError> {
+    let Repair { part, entries } = repair;
+    let (what, note) = match part {
+        Replayed::Images => {
+            let count = turn.conversation().count_images(entries.clone());
+            let what =
+                if count == 1 { "the picture".to_owned() } else { format!("{count} pictures") };
+            (what, turn.render("picture-refused", &[]).await?.text)
+        }
+        _ => ("the model's earlier reasoning".to_owned(), String::new()),
+    };
+    let why = error.message().trim_end_matches('.');
+    turn.emit_for_session([SessionEvent::notice(format!("{why}; trying again without {what}"))]);
+    Ok(SessionEvent::Withheld { part, entries, note })
 }

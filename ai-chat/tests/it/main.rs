@@ -3,13 +3,16 @@
 
 mod agents;
 mod approvals;
+mod calls;
 mod cancel;
 mod compaction;
+mod held;
 mod modes;
 mod parser;
 mod parts;
 mod repairs;
 mod review;
 mod rewind;
+mod steering;
 mod support;
 mod turns;

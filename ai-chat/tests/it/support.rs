@@ -78,7 +78,8 @@ impl DynTool for TestTool {
     }
 }
 
-/// Keeps the commands. `check` succeeds once the file `done` exists, and all others at once.
+/// Keeps the commands. `check` succeeds once the file `done` exists, `hang` never ends, and all
+/// others succeed at once.
 pub(crate) struct FakeTerminal {
     pub(crate) commands: Mutex<Vec<(String, bool)>>,
     workspace: Arc<MemoryWorkspace>,
@@ -91,6 +92,9 @@ impl Terminal for FakeTerminal {
     }
 
     async fn run(&self, command: CommandRequest, output: OutputSink) -> io::Result<CommandEnd> {
+        if command.line == "hang" {
+            return std::future::pending().await;
+        }
         let fails = command.line == "check" && self.workspace.text("done").is_none();
         output(if fails { "not done yet" } else { "fine" });
         self.commands.lock().unwrap().push((command.line, command.sandboxed));
@@ -171,7 +175,10 @@ impl Rig {
 
     /// The same session as another process would find it.
     pub(crate) async fn restart(&mut self) {
-        let chat = ChatService::builder(self.chat.ai().clone()).agent(agent("workspace"));
+        let mut chat = ChatService::builder(self.chat.ai().clone());
+        for agent in self.chat.agents().await {
+            chat = chat.agent(agent);
+        }
         self.chat = chat.store(Arc::new(self.store.clone())).build();
         self.session = self.chat.open_session(self.session.id()).await.unwrap();
     }

@@ -97,6 +97,7 @@ fn parts(all: &[ResponsePart], blocks: &mut Vec<String>) {
                 blocks.push(steps.iter().map(line).collect::<Vec<_>>().join("\n"));
             }
             ResponsePart::Notice(text) => blocks.push(format!("Note: {}", code(text))),
+            ResponsePart::Activity { title, .. } => blocks.push(code(title)),
             ResponsePart::Error(text) => blocks.push(format!("Error: {}", code(text))),
             ResponsePart::Steering(added) => message(added, blocks),
             ResponsePart::Attachment(it) => blocks.push(format!("Attached {}", code(&it.name))),

@@ -32,6 +32,8 @@ pub(super) struct Range {
     to: Option<usize>,
     #[serde(default)]
     markdown: bool,
+    #[serde(default)]
+    changes: bool,
 }
 
 pub(super) async fn stream(
@@ -59,8 +61,8 @@ pub(super) async fn stream(
 
 fn follow(open: Arc<Open>, range: Range) -> impl Stream<Item = Result<String, JoinError>> {
     async_stream::try_stream! {
-        let mut writer = Writer::at(&open.session(), range.from, range.markdown).await?;
-        let (mut events, mut changes) = (open.session().events(range.from), open.running.subscribe());
+        let mut writer = Writer::at(&open.session(), range.from, range.markdown, range.changes).await?;
+        let (mut events, mut changes) = (open.session().events(range.from), open.changes.subscribe());
         let tail;
         (writer, tail) = writer.write(Vec::new()).await?;
         yield tail + ":\n\n";

@@ -1,14 +1,19 @@
 //! What the user says: messages, commands and answers.
 
+use std::sync::Arc;
+
 use axum::Json;
+use axum::http::StatusCode;
 use base64::Engine;
+use futures::FutureExt;
 use oriel::ai::{Attachment, Image, text};
-use oriel::chat::{self, Ask, ChatRequest};
+use oriel::chat::{self, Ask, ChatRequest, Submitted};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::error::{Answer, ApiError, Body, Id};
 use crate::host::Shared;
+use crate::open::Open;
 use ai_support::lock;
 
 #[derive(Deserialize)]
@@ -76,19 +81,31 @@ impl File {
 }
 
 pub(super) async fn send(host: Shared, Id(id): Id, Body(message): Body<Message>) -> Answer {
-    let (oriel, open) = (host.reloaded().await?, host.open(&id).await?);
-    let (session, request) = (open.session(), message.request().await?);
-    if let Some(output) = session.command(&request.text).await.transpose()? {
-        open.touch();
-        let now = output.switch_to.map_or(open, |other| {
-            other.configure(|options| *options = session.options());
-            host.adopt(other)
-        });
-        return Ok(Json(json!({ "result": "command", "text": output.text, "session": now.id })));
-    }
+    host.reloaded().await?;
+    let open = host.open(&id).await?;
     // In a task, so that the turn starts even if the client does not wait.
-    let has_started = tokio::spawn(open.send(oriel.chat().clone(), request)).await??;
-    Ok(Json(json!({ "result": if has_started { "started" } else { "steered" } })))
+    tokio::spawn(submit(host, open, message.request().await?)).await?
+}
+
+async fn submit(host: Shared, open: Arc<Open>, request: ChatRequest) -> Answer {
+    let session = open.session();
+    let submitted = session.submit(request).await;
+    open.touch();
+    Ok(Json(match submitted? {
+        Submitted::Command(output) => {
+            let now = output.switch_to.map_or(open, |other| host.adopt(other));
+            json!({ "result": "command", "text": output.text, "session": now.id })
+        }
+        Submitted::Started(turn) => {
+            // Holding `open` keeps the session from being let go of as idle.
+            tokio::spawn(turn.finish().map(move |_| drop(open)));
+            json!({ "result": "started" })
+        }
+        Submitted::Queued(notice) => {
+            return Err(ApiError::new(StatusCode::CONFLICT, "busy", notice));
+        }
+        _ => json!({ "result": "steered" }),
+    }))
 }
 
 pub(super) async fn answer(host: Shared, Id(id): Id, Body(reply): Body<Reply>) -> Answer {

@@ -1,10 +1,11 @@
-//! Writes events for one stream, with their Markdown as blocks if the client wants that.
+//! Writes events for one stream, with their Markdown as blocks and the transcript's changes if the client
+//! wants those.
 
 use std::fmt::Write;
 
 use ai_markdown::Markdown;
 use futures::StreamExt;
-use oriel::chat::{Session, SessionEvent};
+use oriel::chat::{Session, SessionEvent, Transcript};
 use serde_json::json;
 use tokio::task::{JoinError, spawn_blocking};
 
@@ -12,6 +13,7 @@ pub(super) struct Writer {
     /// The index of the next event.
     pub(super) next: usize,
     markdown: Option<Markdown>,
+    transcript: Option<Transcript>,
     /// The client may be showing a tail.
     has_tail: bool,
 }
@@ -21,15 +23,19 @@ impl Writer {
     pub(super) async fn at(
         session: &Session,
         next: usize,
-        renders: bool,
+        with_blocks: bool,
+        with_changes: bool,
     ) -> Result<Self, JoinError> {
-        if !renders {
-            return Ok(Self { next, markdown: None, has_tail: false });
+        if !with_blocks && !with_changes {
+            return Ok(Self { next, markdown: None, transcript: None, has_tail: false });
         }
         let start = session.turns().iter().map(|turn| turn.event).rfind(|start| *start <= next);
-        let (start, mut text) = (start.unwrap_or(0), String::new());
+        let start = start.unwrap_or(0);
+        let mut text = String::new();
+        let mut transcript = Transcript::latest_turn_only();
         let mut before = session.events(start).take(next - start);
         while let Some(event) = before.next().await {
+            transcript.apply(&event);
             match event.text() {
                 Some(piece) => text.push_str(piece),
                 None if ends_text(&event) => text.clear(),
@@ -39,7 +45,9 @@ impl Writer {
         spawn_blocking(move || {
             let mut markdown = Markdown::default();
             markdown.push(&text);
-            Self { next, markdown: Some(markdown), has_tail: !text.is_empty() }
+            let has_tail = with_blocks && !text.is_empty();
+            let transcript = with_changes.then_some(transcript);
+            Self { next, markdown: with_blocks.then_some(markdown), transcript, has_tail }
         })
         .await
     }
@@ -70,6 +78,9 @@ impl Writer {
         let mut data = json!(event);
         if !blocks.is_empty() {
             data["blocks"] = json!(blocks);
+        }
+        if let Some(transcript) = &mut self.transcript {
+            data["changes"] = json!(transcript.update(event));
         }
         _ = write!(out, "id: {}\ndata: {data}\n\n", self.next);
         self.next += 1;

@@ -84,7 +84,7 @@ pub(super) async fn list(host: Shared, Params(listing): Params<Listing>) -> Answ
         let mut shown = json!(summary);
         let open = host.running(summary.header.id.as_str());
         shown["running"] = open.is_some().into();
-        shown["waiting"] = open.is_some_and(|open| ai_support::lock(&open.ask).is_some()).into();
+        shown["waiting"] = open.is_some_and(|open| open.state()["ask"].is_object()).into();
         shown
     });
     Ok(Json(json!({ "sessions": sessions.collect::<Value>() })))
@@ -116,7 +116,7 @@ pub(super) async fn configure(host: Shared, Id(id): Id, Body(options): Body<Opti
 
 pub(super) async fn delete(host: Shared, Id(id): Id) -> Answer {
     let open = host.open(&id).await?;
-    if open.is_running() {
+    if open.session().is_running() {
         return Err(ChatError::TurnRunning.into());
     }
     match host.oriel().chat().delete_session(&open.id).await {

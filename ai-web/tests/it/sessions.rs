@@ -124,3 +124,23 @@ async fn the_history_is_searched_and_each_request_is_broken_down() {
         assert_eq!((&last["kind"], &last["text"]), (&json!("message"), &json!("Second")));
     }
 }
+
+#[tokio::test]
+async fn a_change_of_rules_holds_at_once_and_restarts_nothing() {
+    let steps = ["one", "two", "three"].map(|old| [edit(old, "two three"), Step::text("Done")]);
+    let site = Site::new(steps.concat()).await;
+    let session = site.session(json!({})).await;
+    site.send(&session, "Go").await;
+    let ask = site.state(&session, |state| state["ask"].is_object()).await["ask"].take();
+    let always = json!({ "ask": ask["id"], "answer": "always" });
+    site.call(&format!("POST {session}/answers"), always).await;
+    site.state(&session, |state| state["running"] == false).await;
+    site.write("work/a.txt", "two\n");
+    site.turn(&session, "Again").await;
+    assert_eq!(site.read("work/a.txt"), "two three\n");
+
+    site.write("home/config.toml", "");
+    site.send(&session, "Once more").await;
+    site.state(&session, |state| state["ask"].is_object()).await;
+    assert_eq!(site.builds.load(std::sync::atomic::Ordering::Relaxed), 1);
+}

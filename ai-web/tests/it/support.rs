@@ -1,6 +1,7 @@
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ai_testkit::{ScriptedModel, Step};
 use ai_web::WebHost;
@@ -14,6 +15,8 @@ use tokio::net::{TcpListener, TcpStream};
 pub(crate) struct Site {
     folder: Arc<TempDir>,
     pub(crate) model: Arc<ScriptedModel>,
+    /// How often an `Oriel` has been built, which starts its model and MCP servers anew.
+    pub(crate) builds: Arc<AtomicUsize>,
     pub(crate) address: String,
     pub(crate) token: String,
     pub(crate) models_token: String,
@@ -51,12 +54,20 @@ impl Site {
         change: impl FnOnce(WebHost) -> WebHost,
     ) -> Self {
         let (home, own) = (folder.path().join("home"), model.clone());
+        let builds = Arc::new(AtomicUsize::new(0));
+        let counter = builds.clone();
         let setup = move |folder: PathBuf| {
+            let counter = counter.clone();
+            let count = move |ai| {
+                counter.fetch_add(1, Ordering::Relaxed);
+                ai
+            };
             let (environment, model) =
                 (Environment::from_iter([("ORIEL_HOME", &home)]), own.clone());
             async move {
                 Ok(Oriel::builder()
                     .settings(Settings::load(environment, folder).await?)
+                    .ai(count)
                     .model(model))
             }
         };
@@ -66,7 +77,7 @@ impl Site {
         let server = host.listen(listener).await.unwrap();
         let (token, models_token) = (server.token().to_owned(), server.models_token().to_owned());
         tokio::spawn(server.serve(std::future::pending()));
-        Self { folder, model, address, token, models_token }
+        Self { folder, model, builds, address, token, models_token }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

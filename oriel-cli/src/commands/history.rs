@@ -10,7 +10,6 @@ use serde_json::json;
 
 use crate::Failure;
 use crate::args::{HistoryAction, HistoryFlags, HistoryList};
-use crate::keyboard::Keyboard;
 use crate::screen::{self, Style, println};
 
 pub(super) async fn history(oriel: &Oriel, action: HistoryAction) -> Result<(), Failure> {
@@ -190,8 +189,8 @@ fn show(exchange: &Exchange) -> Result<(), Failure> {
 
 async fn clear(history: &History, filter: &HistoryFilter, json: bool) -> Result<(), Failure> {
     if *filter == HistoryFilter::default() && !json && io::stdin().is_terminal() {
-        let answer = Keyboard::open().message("Delete the record of every exchange? [y/N] ").await;
-        if !answer.is_some_and(|answer| answer.trim().eq_ignore_ascii_case("y")) {
+        let answer = crate::prompt::line("Delete the record of every exchange? [y/N] ").await?;
+        if !answer.eq_ignore_ascii_case("y") {
             return println("Nothing was deleted.");
         }
     }

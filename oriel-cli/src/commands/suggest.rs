@@ -6,11 +6,9 @@ use base64::Engine;
 use oriel::ai::{ModelEvent, text};
 use oriel::terminal::SuggestRequest;
 use oriel::{Environment, Oriel};
-use rustyline::config::{Behavior, Config};
-use rustyline::error::ReadlineError;
 
 use crate::screen::{self, Printer, Style};
-use crate::{Failure, input};
+use crate::{Failure, input, prompt};
 
 const CLIPBOARD_PROGRAMS: &[&[&str]] =
     &[&["pbcopy"], &["wl-copy"], &["xclip", "-selection", "clipboard"], &["clip"]];
@@ -45,16 +43,9 @@ pub(super) async fn suggest(
 }
 
 fn choose(mut commands: Vec<String>, shell: &Path) -> Result<(), Failure> {
-    // The terminal itself, since standard input may have been the pipe with recent output.
-    let mut editor = rustyline::DefaultEditor::with_config(
-        Config::builder().behavior(Behavior::PreferTerm).build(),
-    )?;
-    let mut read =
-        |prompt: &str, start: &str| match editor.readline_with_initial(prompt, (start, "")) {
-            Err(ReadlineError::Interrupted) => Err(Failure::Interrupted),
-            Err(ReadlineError::Eof) => Ok(String::new()),
-            line => Ok(line?),
-        };
+    let read = |question, text: &str| {
+        prompt::edit(question, text, &[], prompt::Echo::On).map(Option::unwrap_or_default)
+    };
     loop {
         for (index, command) in commands.iter().enumerate() {
             screen::println(format_args!("{}  {command}", index + 1))?;

@@ -1,6 +1,6 @@
 //! The answer on stdout. What has been written there cannot be taken back.
 
-use oriel::chat::{Fed, TextFeed};
+use oriel::chat::{ChangeKind, Fed, TextFeed};
 
 use crate::Failure;
 
@@ -14,19 +14,10 @@ pub(super) struct Answer {
 }
 
 impl Answer {
-    pub(super) fn write(&mut self, piece: &str) -> Result<(), Failure> {
-        let fed = self.feed.push(piece);
-        self.print(&fed)
-    }
-
-    pub(super) fn discard(&mut self) {
-        self.feed.discard();
-    }
-
-    pub(super) fn end_reply(&mut self) -> Result<(), Failure> {
-        let fed = self.feed.finish();
+    pub(super) fn follow(&mut self, change: &ChangeKind) -> Result<(), Failure> {
+        let fed = self.feed.follow(change);
         self.print(&fed)?;
-        self.end_block()
+        if *change == ChangeKind::ReplyEnded { self.end_block() } else { Ok(()) }
     }
 
     pub(super) fn is_mid_line(&self) -> bool {
@@ -41,7 +32,7 @@ impl Answer {
     fn print(&mut self, fed: &Fed) -> Result<(), Failure> {
         if fed.starts_over {
             self.end_block()?;
-            super::note("the answer above broke off, and what follows replaces it");
+            super::note(Fed::STARTS_OVER);
         }
         if fed.text.is_empty() {
             return Ok(());

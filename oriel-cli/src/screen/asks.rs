@@ -5,6 +5,16 @@ use oriel::chat::{Answer, Ask};
 
 use super::{Style, diff, line, show};
 
+/// The key that gives `answer`.
+pub(crate) fn key_of(answer: &Answer) -> char {
+    match answer {
+        Answer::Once => 'y',
+        Answer::Session => 's',
+        Answer::Always => 'a',
+        _ => 'n',
+    }
+}
+
 pub(crate) fn show_ask(ask: &Ask) {
     match ask {
         Ask::Approval(approval) => {
@@ -24,24 +34,13 @@ pub(crate) fn show_ask(ask: &Ask) {
                 ),
                 _ => {}
             }
-            approval
-                .reason
-                .iter()
-                .for_each(|reason| line(Style::Yellow, &format!("  Asking because {reason}.")));
-            let grants: Vec<_> = approval.grants.iter().map(ToString::to_string).collect();
-            let lasting = match grants.as_slice() {
-                [] => String::new(),
-                _ => format!(
-                    "  s: allow {0} for this session\n  a: allow {0} always\n",
-                    grants.join(" and ")
-                ),
-            };
-            show(
-                Style::Plain,
-                &format!(
-                    "  y: allow once\n{lasting}  n: reject; add a reason for the model if you like\nAllow? "
-                ),
-            );
+            if let Some(reason) = &approval.reason {
+                line(Style::Yellow, &format!("  Asking because {reason}."));
+            }
+            for choice in approval.choices() {
+                line(Style::Plain, &format!("  {}: {}", key_of(&choice.answer), choice.label));
+            }
+            show(Style::Plain, "A reason for the model may follow n. Allow? ");
         }
         Ask::Question(question) => {
             line(Style::Bold, &question.text);

@@ -1,10 +1,12 @@
-//! A turn's events as plain lines: the answer on stdout, everything else on stderr.
+//! A turn as plain lines: the answer on stdout, everything else on stderr.
 
-use std::collections::HashMap;
 use std::io::{self, IsTerminal};
 
 use oriel::ai::{ModelEvent, Progress, text};
-use oriel::chat::{ChangeCause, Outcome, SelectionReason, SessionEvent, ToolStatus, TurnReport};
+use oriel::chat::{
+    CallStage, Change, ChangeKind, Denial, Outcome, ResponsePart, SessionEvent, ToolPart,
+    ToolStatus, Transcript, TurnReport,
+};
 
 use super::answer::Answer;
 use super::{Style, diff, error, line, note, show};
@@ -17,145 +19,89 @@ const DIFF_BYTES: usize = 6000;
 #[derive(Debug, Default)]
 pub(crate) struct Printer {
     answer: Answer,
-    calls: HashMap<String, Call>,
-    model: String,
+    transcript: Transcript,
+    /// How much of the running call's output has come.
+    output_bytes: usize,
     /// The job whose progress is being shown, and the last figure shown.
     progress: Option<(String, u64)>,
     /// The last thing on stderr has no line end.
     is_mid_line: bool,
-    /// The user has just approved this diff, and need not see it again.
-    was_previewed: bool,
-}
-
-#[derive(Debug, Default)]
-struct Call {
-    name: String,
-    title: String,
-    has_started: bool,
-    shown_bytes: usize,
 }
 
 impl Printer {
     pub(crate) fn print(&mut self, event: &SessionEvent) -> Result<(), Failure> {
-        match event {
-            SessionEvent::Text { text, .. } => {
-                self.end_stderr_line();
-                self.answer.write(text)?;
+        for Change { within, kind, .. } in self.transcript.update(event) {
+            if within.is_empty() {
+                if let ChangeKind::Text(_) = kind {
+                    self.end_stderr_line();
+                }
+                self.answer.follow(&kind)?;
             }
-            SessionEvent::ReplyDiscarded => self.answer.discard(),
-            SessionEvent::ReplyStarted { model, .. } | SessionEvent::FellBack { model, .. } => {
-                self.model.clone_from(model)
+            // A sub-agent's lines are indented.
+            let indent = "  ".repeat(within.len());
+            match kind {
+                ChangeKind::Reasoning(text) if within.is_empty() => self.stream(&text),
+                ChangeKind::Call(tool) => self.call(&tool, &indent),
+                ChangeKind::CallOutput(_, text) => {
+                    if let room @ 1.. = LIVE_BYTES.saturating_sub(self.output_bytes) {
+                        self.stream(&text::with_lf(&text::without_escapes(&text::clip(
+                            &text, room,
+                        ))));
+                    }
+                    self.output_bytes += text.len();
+                }
+                ChangeKind::Part(part) => self.part(&part, &indent),
+                ChangeKind::TurnFinished(outcome, report) => self.finish(&outcome, &report),
+                _ => {}
             }
-            SessionEvent::ReplyFinished { .. } => self.answer.end_reply()?,
-            SessionEvent::Reasoning { text, .. } => self.stream(text),
-            SessionEvent::TurnFinished { outcome, report, .. } => {
-                self.answer.end_reply()?;
-                self.finish(outcome, report);
-            }
-            event => self.side(event, ""),
         }
         Ok(())
     }
 
-    /// Everything but the answer. A sub-agent's lines are indented.
-    fn side(&mut self, event: &SessionEvent, indent: &str) {
-        match event {
-            SessionEvent::SubAgent { event, .. } => self.side(event, &format!("{indent}  ")),
-            SessionEvent::AgentSelected {
-                agent,
-                reason: SelectionReason::Routed | SelectionReason::Fallback,
-                ..
-            } if indent.is_empty() => {
-                self.line(Style::Dim, &format!("· @{agent} takes this"));
+    fn part(&mut self, part: &ResponsePart, indent: &str) {
+        match part {
+            ResponsePart::Plan(steps) => {
+                steps.iter().for_each(|step| self.line(Style::Plain, &format!("  {step}")))
             }
-            SessionEvent::ToolCalled { call, .. } => {
-                let arguments = serde_json::to_string(&call.arguments).unwrap_or_default();
-                let title = format!("{} {}", call.name, text::clip(&arguments, 120));
-                self.calls.insert(
-                    call.id.clone(),
-                    Call { name: call.name.clone(), title, ..Call::default() },
-                );
+            ResponsePart::Activity { title, .. } => {
+                self.line(Style::Dim, &format!("{indent}· {title}"))
             }
-            SessionEvent::ApprovalRequested { call, title, .. } => {
-                self.calls.entry(call.clone()).or_default().title.clone_from(title);
-                self.was_previewed = true;
+            ResponsePart::Attachment(it) => {
+                self.line(Style::Dim, &format!("{indent}· Attached {}", it.name))
             }
-            SessionEvent::ToolStarted { call, title, sandboxed, .. } => {
-                self.calls.entry(call.clone()).or_default().has_started = true;
-                self.line(
-                    Style::Dim,
-                    &format!("{indent}· {title}{}", if *sandboxed { "  (sandboxed)" } else { "" }),
-                );
-            }
-            SessionEvent::ToolOutput { call, text, .. } => {
-                let shown = &mut self.calls.entry(call.clone()).or_default().shown_bytes;
-                let room = LIVE_BYTES.saturating_sub(std::mem::replace(shown, *shown + text.len()));
-                if room > 0 {
-                    self.stream(&text::with_lf(&text::without_escapes(&text::clip(text, room))));
-                }
-            }
-            SessionEvent::ToolFinished { call, status, text, .. } => {
-                self.tool_finished(call, *status, text, indent)
-            }
-            SessionEvent::ChangesStarted { cause: ChangeCause::Edit, files, .. }
-                if !self.was_previewed =>
-            {
-                for file in files {
-                    if files.len() > 1 {
-                        self.line(Style::Dim, &format!("  {}", file.path));
-                    }
-                    diff(&text::keep_ends(&file.diff, DIFF_BYTES));
-                }
-            }
-            SessionEvent::PlanUpdated { steps, .. } => {
-                steps.iter().for_each(|step| self.line(Style::Plain, &format!("  {step}")));
-            }
-            SessionEvent::Prompted { text, .. } => {
-                self.line(
-                    Style::Dim,
-                    &format!("{indent}· To the model: {}", text.lines().next().unwrap_or_default()),
-                );
-            }
-            SessionEvent::Attached { attachment, .. } => {
-                self.line(Style::Dim, &format!("{indent}· Attached {}", attachment.name))
-            }
-            SessionEvent::Trimmed { .. } => {
-                self.line(Style::Dim, "· Trimmed tool output to fit the window")
-            }
-            SessionEvent::Compacted { .. } => {
-                self.line(Style::Dim, "· Summarised the earlier conversation")
-            }
-            SessionEvent::Progress(progress) => self.progress(progress),
-            SessionEvent::Notice { text, .. } => self.note(text),
+            ResponsePart::Progress(progress) => self.progress(progress),
+            ResponsePart::Notice(text) => self.note(text),
             _ => {}
         }
     }
 
-    fn tool_finished(&mut self, id: &str, status: ToolStatus, result: &str, indent: &str) {
-        let call = self.calls.remove(id).unwrap_or_default();
-        self.was_previewed = false;
-        if matches!(status, ToolStatus::Failed | ToolStatus::Denied) {
-            if !call.has_started {
-                self.line(Style::Dim, &format!("{indent}· {}", call.title));
-            }
-            let why = text::clip(result.lines().next().unwrap_or_default(), 300);
-            self.line(Style::Yellow, &format!("{indent}  {why}"));
-            if result.contains("nobody can be asked") {
-                let remedy = match &*call.name {
-                    _ if result.contains("own settings") || result.contains("set to confirm") => {
-                        "answer in a terminal".to_owned()
-                    }
-                    "run_command" if result.contains("outside the sandbox") => {
-                        "use --allow".to_owned()
-                    }
-                    "run_command" => "use --allow, or --approval auto".to_owned(),
-                    "edit_file" | "apply_patch" | "write_file" => "use --approval auto".to_owned(),
-                    "fetch_url" | "web_search" => "add the host to approvals.hosts".to_owned(),
-                    name => format!("set tools.{name} = \"allow\""),
-                };
-                self.line(Style::Yellow, &format!("  To let such calls run, {remedy}."));
-            }
+    fn call(&mut self, tool: &ToolPart, indent: &str) {
+        let has_failed = matches!(tool.status, Some(ToolStatus::Failed | ToolStatus::Denied));
+        if tool.stage == CallStage::Running || has_failed && tool.effect.is_none() {
+            let sandbox = if tool.sandboxed { "  (sandboxed)" } else { "" };
+            self.line(Style::Dim, &format!("{indent}· {}{sandbox}", tool.title));
+            self.output_bytes = 0;
         }
+        // A user who has just approved a diff need not see it again.
+        for file in tool.edits.iter().filter(|_| !tool.was_asked) {
+            if tool.edits.len() > 1 {
+                self.line(Style::Dim, &format!("  {}", file.path));
+            }
+            diff(&text::keep_ends(&file.diff, DIFF_BYTES));
+        }
+        if has_failed {
+            self.line(Style::Yellow, &format!("{indent}  {}", text::first_line(&tool.output, 300)));
+        }
+        let remedy = match tool.denial {
+            Some(Denial::NeedsAnswer) => "answer in a terminal",
+            Some(Denial::NeedsCommandGrant) => "use --allow",
+            Some(Denial::NeedsSandbox) => "use --allow, or --approval auto",
+            Some(Denial::NeedsEditGrant) => "use --approval auto",
+            Some(Denial::NeedsHostGrant) => "add the host to approvals.hosts",
+            Some(Denial::NeedsToolGrant) => &format!("set tools.{} = \"allow\"", tool.call.name),
+            _ => return,
+        };
+        self.line(Style::Yellow, &format!("  To let such calls run, {remedy}."));
     }
 
     pub(crate) fn progress(&mut self, progress: &Progress) {
@@ -208,19 +154,17 @@ impl Printer {
             line(Style::Dim, &format!("changed {} (+{} -{})", file.path, file.added, file.removed));
         }
         for run in &report.commands {
-            let command = text::clip(run.command.lines().next().unwrap_or_default(), 100);
+            let command = text::first_line(&run.command, 100);
             line(
                 Style::Dim,
                 &format!("ran {command}{}", if run.succeeded { "" } else { " (failed)" }),
             );
         }
         if report.steps > 0 {
-            let mut summary = format!(
-                "{}: {} step{}",
-                self.model,
-                report.steps,
-                if report.steps == 1 { "" } else { "s" }
-            );
+            let model = self.transcript.turns().last().and_then(|turn| turn.model.as_deref());
+            let plural = if report.steps == 1 { "" } else { "s" };
+            let mut summary =
+                format!("{}: {} step{plural}", model.unwrap_or("no model"), report.steps);
             if let Some(usage) = report.usage {
                 let cached = usage
                     .cached_tokens

@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 
-pub(crate) use asks::{answer_ask, show_ask};
+pub(crate) use asks::{answer_ask, key_of, show_ask};
 pub(crate) use bar::Bar;
 pub(crate) use events::Printer;
 pub(crate) use lists::{json_lines, reply, table, time};

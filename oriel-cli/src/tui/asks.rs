@@ -14,21 +14,18 @@ pub(super) enum Said {
 pub(super) fn dialog(ask: &Ask) -> Option<Dialog<Said>> {
     match ask {
         Ask::Approval(approval) => {
-            let grants: Vec<_> = approval.grants.iter().map(ToString::to_string).collect();
-            let choice =
-                |key, label: String, answer| Choice::keyed(key, label, Said::Answer(answer));
-            let mut choices = vec![choice('y', "Allow once".into(), Answer::Once)];
-            if !grants.is_empty() {
-                let grants = grants.join(" and ");
-                choices.push(choice(
-                    's',
-                    format!("Allow {grants} for this session"),
-                    Answer::Session,
-                ));
-                choices.push(choice('a', format!("Always allow {grants}"), Answer::Always));
-            }
-            choices.push(choice('n', "Reject".into(), Answer::Reject(String::new())));
-            Some(Dialog::new("Allow this? Or type why not.", Typing::KeysOrWords, choices))
+            let choices = approval.choices().into_iter().map(|choice| {
+                Choice::keyed(
+                    crate::screen::key_of(&choice.answer),
+                    choice.label,
+                    Said::Answer(choice.answer),
+                )
+            });
+            Some(Dialog::new(
+                "Allow this? Or type why not.",
+                Typing::KeysOrWords,
+                choices.collect(),
+            ))
         }
         Ask::Question(question) => {
             let keys = ('1'..='9').map(Some).chain(std::iter::repeat(None));

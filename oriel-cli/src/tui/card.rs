@@ -1,7 +1,7 @@
 //! A tool call: a line while it runs, with the end of its output, and a few lines once it is done.
 
-use oriel::ai::{Effect, ToolCall, text};
-use oriel::chat::{FileRecord, ToolStatus};
+use oriel::ai::{Effect, text};
+use oriel::chat::{FileRecord, ToolPart, ToolStatus};
 
 use super::diff;
 use super::line::{Line, Look};
@@ -11,17 +11,11 @@ const DIFF_ROWS: usize = 40;
 const OUTPUT_BYTES: usize = 4096;
 
 pub(super) struct Card {
-    /// The ids of the calls that started its sub-agents, and then its own.
-    pub(super) path: Vec<String>,
-    name: String,
-    pub(super) title: String,
-    /// Known once it runs.
-    pub(super) effect: Option<Effect>,
-    pub(super) is_sandboxed: bool,
+    pub(super) tool: ToolPart,
+    /// How many sub-agents deep it lies.
+    depth: usize,
+    /// The end of its live output.
     output: String,
-    pub(super) edits: Vec<FileRecord>,
-    /// The user saw its diff when asked to approve it.
-    pub(super) was_previewed: bool,
 }
 
 /// The rows of a finished call, and what they leave out.
@@ -37,21 +31,8 @@ pub(super) struct Folded {
 }
 
 impl Card {
-    pub(super) fn new(path: Vec<String>, call: &ToolCall) -> Self {
-        // It stands for a call that never gets as far as a title of its own.
-        let path_given = call.arguments.get("path").and_then(|it| Some(it.as_str()?.to_owned()));
-        let arguments =
-            path_given.or(serde_json::to_string(&call.arguments).ok()).unwrap_or_default();
-        Self {
-            path,
-            name: call.name.clone(),
-            title: format!("{} {}", call.name, text::clip(&arguments, 120)),
-            effect: None,
-            is_sandboxed: false,
-            output: String::new(),
-            edits: Vec::new(),
-            was_previewed: false,
-        }
+    pub(super) fn new(tool: ToolPart, depth: usize) -> Self {
+        Self { tool, depth, output: String::new() }
     }
 
     pub(super) fn add_output(&mut self, piece: &str) {
@@ -61,17 +42,18 @@ impl Card {
     }
 
     fn margin(&self) -> Line {
-        Line::spaces(2 * (self.path.len() - 1))
+        Line::spaces(2 * self.depth)
     }
 
     pub(super) fn heading(&self, mark: Line, after: &Line, width: usize) -> Vec<Line> {
-        let sandbox = if self.is_sandboxed { "  sandboxed" } else { "" };
-        let title = Line::new(Look::BOLD, &text::clip(&self.title, 400)).with(Look::DIM, sandbox);
+        let sandbox = if self.tool.sandboxed { "  sandboxed" } else { "" };
+        let title =
+            Line::new(Look::BOLD, &text::clip(&self.tool.title, 400)).with(Look::DIM, sandbox);
         title.then(after).hang(self.margin().then(&mark).with(Look::PLAIN, " "), width)
     }
 
     pub(super) fn live(&self, spinner: &str, width: usize) -> Vec<Line> {
-        if self.effect.is_none() {
+        if self.tool.effect.is_none() {
             return Vec::new();
         }
         let mut rows = self.heading(Line::new(Look::CYAN, spinner), &Line::default(), width);
@@ -87,10 +69,12 @@ impl Card {
         self.margin().with(Look::DIM, "  │ ").with(look, text)
     }
 
-    pub(super) fn finish(self, status: ToolStatus, result: &str, width: usize) -> Finished {
+    /// A diff that `was_previewed` for its approval is not shown again.
+    pub(super) fn finish(self, was_previewed: bool, width: usize) -> Finished {
+        let status = self.tool.status.unwrap_or(ToolStatus::Cancelled);
         let (mark, look) = match status {
             // The plan itself is shown.
-            ToolStatus::Done if self.name == "update_plan" => {
+            ToolStatus::Done if self.tool.call.name == "update_plan" => {
                 return Finished { rows: Vec::new(), folded: None };
             }
             ToolStatus::Done => ("●", Look::GREEN),
@@ -98,19 +82,19 @@ impl Card {
             _ => ("○", Look::YELLOW),
         };
         let mark = Line::new(look, mark);
-        if !self.edits.is_empty() {
-            return self.finish_edit(mark, result, width);
+        if !self.tool.edits.is_empty() {
+            return self.finish_edit(mark, was_previewed, width);
         }
-        let output = plain(result);
+        let output = plain(&self.tool.output);
         let mut lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
-        let is_command = self.effect == Some(Effect::Execute);
+        let is_command = self.tool.effect == Some(Effect::Execute);
         // The first line of a failed command says how it ended.
         let has_ending = is_command && status != ToolStatus::Done && !lines.is_empty();
         let ending = has_ending.then(|| format!("  {}", text::clip(lines.remove(0), 200)));
         let mut rows = self.heading(mark, &Line::new(look, &ending.unwrap_or_default()), width);
         let shown = match status {
             _ if is_command => &lines[lines.len().saturating_sub(OUTPUT_ROWS)..],
-            ToolStatus::Done if self.name != "ask_user" => &[],
+            ToolStatus::Done if self.tool.call.name != "ask_user" => &[],
             _ => &lines[..lines.len().min(2)],
         };
         let hidden = lines.len() - shown.len();
@@ -127,33 +111,34 @@ impl Card {
             }
         }
         let folded = (!lines.is_empty()).then_some(Folded {
-            title: self.title,
+            title: self.tool.title,
             text: output,
             is_diff: false,
         });
         Finished { rows, folded }
     }
 
-    fn finish_edit(self, mark: Line, result: &str, width: usize) -> Finished {
-        let sum = |count: fn(&FileRecord) -> usize| self.edits.iter().map(count).sum();
+    fn finish_edit(self, mark: Line, was_previewed: bool, width: usize) -> Finished {
+        let sum = |count: fn(&FileRecord) -> usize| self.tool.edits.iter().map(count).sum();
         let counts = diff::counts(sum(|it| it.added), sum(|it| it.removed));
         let mut rows = self.heading(mark, &Line::spaces(2).then(&counts), width);
-        let named = |file: &FileRecord| match self.edits.len() {
+        let named = |file: &FileRecord| match self.tool.edits.len() {
             1 => file.diff.clone(),
             _ => format!("In {}:\n{}", file.path, file.diff),
         };
-        let hunks: String = self.edits.iter().map(named).collect();
-        let mut body = if self.was_previewed { Vec::new() } else { diff::rows(&hunks, width) };
+        let hunks: String = self.tool.edits.iter().map(named).collect();
+        let mut body = if was_previewed { Vec::new() } else { diff::rows(&hunks, width) };
         let hidden = body.split_off(body.len().min(DIFF_ROWS)).len();
         rows.append(&mut body);
         rows.extend(
             (hidden > 0).then(|| Line::spaces(4).with(Look::DIM, &more(hidden)).clip(width)),
         );
         // Below its first line, the result says what the edit has broken.
-        let warnings = result.lines().skip(1).filter(|line| !line.trim().is_empty()).take(3);
+        let warnings =
+            self.tool.output.lines().skip(1).filter(|line| !line.trim().is_empty()).take(3);
         rows.extend(warnings.map(|line| self.quoted(Look::DIM, line).clip(width)));
         let folded =
-            (hidden > 0).then_some(Folded { title: self.title, text: hunks, is_diff: true });
+            (hidden > 0).then_some(Folded { title: self.tool.title, text: hunks, is_diff: true });
         Finished { rows, folded }
     }
 }

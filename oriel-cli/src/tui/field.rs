@@ -12,7 +12,7 @@ use super::line::{Line, Look};
 const WINDOW_BYTES: usize = 4000;
 
 #[derive(Debug, Default)]
-pub(super) struct Field {
+pub(crate) struct Field {
     text: String,
     cursor: usize,
     /// What was last cut, for Ctrl-Y.
@@ -20,7 +20,7 @@ pub(super) struct Field {
 }
 
 impl Field {
-    pub(super) fn text(&self) -> &str {
+    pub(crate) fn text(&self) -> &str {
         &self.text
     }
 
@@ -29,12 +29,12 @@ impl Field {
     }
 
     /// Gives what it held.
-    pub(super) fn set(&mut self, text: String) -> String {
+    pub(crate) fn set(&mut self, text: String) -> String {
         self.cursor = text.len();
         std::mem::replace(&mut self.text, text)
     }
 
-    pub(super) fn insert(&mut self, text: &str) {
+    pub(crate) fn insert(&mut self, text: &str) {
         self.replace(self.cursor..self.cursor, &oriel::ai::text::with_lf(text));
     }
 
@@ -43,7 +43,7 @@ impl Field {
         self.text.replace_range(range, text);
     }
 
-    pub(super) fn key(&mut self, key: KeyEvent) {
+    pub(crate) fn key(&mut self, key: KeyEvent) {
         let (control, alt) =
             (key.modifiers == KeyModifiers::CONTROL, key.modifiers == KeyModifiers::ALT);
         let (at, by_word) = (self.cursor, control || alt);
@@ -160,6 +160,14 @@ impl Field {
             self.cursor = self.before();
         }
         true
+    }
+
+    /// The row that has the cursor, for a terminal `width` wide whose cursor is after a `margin`.
+    pub(crate) fn draw_row(&self, margin: usize, width: usize) -> String {
+        let (rows, (_, column)) = self.rows(width.saturating_sub(margin + 1).max(8), 1, &[]);
+        let mut out = String::new();
+        rows.iter().for_each(|row| row.write_to(&mut out, false));
+        out + &format!("\x1b[{}G", margin + column + 1)
     }
 
     /// At most `most` rows around the cursor, with the bytes in `marked` in colour.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use oriel::Oriel;
 use oriel::ai::text;
-use oriel::chat::{ChatError, CommandInfo, CommandOutput, Session, StoreError, Turn};
+use oriel::chat::{ChatError, CommandInfo, Session, Submitted};
 
 use super::dialog::{Choice, Dialog, Typing};
 use super::pictures;
@@ -16,11 +16,7 @@ const MAX_RECALLED_SESSIONS: usize = 10;
 const MAX_RECALLED: usize = 200;
 
 pub(super) enum Done {
-    Started(Turn),
-    Steered,
-    /// Another process has the session, and the message waits there.
-    Kept(String),
-    Output(CommandOutput),
+    Submitted(Submitted),
     Help(Vec<CommandInfo>),
     Switch(Session),
     /// The command, and a choice of what is to follow it.
@@ -58,20 +54,12 @@ pub(super) async fn submit(
         ["/review"] => return Ok(Done::Review("", Hunk::after(&session, 0).await?)),
         _ => {}
     }
-    if let Some(output) = session.command(&line).await {
-        return output.map(Done::Output);
+    if session.is_command(&line) {
+        return session.submit(line).await.map(Done::Submitted);
     }
     let home = oriel.settings().environment().home();
     let request = pictures::attach(line, home, oriel.ai().files().ok()).await?;
-    let Err(request) = session.steer(request) else { return Ok(Done::Steered) };
-    match session.send(request.clone()).await {
-        Err(busy @ ChatError::Store(StoreError::Busy(_))) => {
-            session.leave_message(request).await?;
-            let kept = "Your message is kept, and goes to the model with that session's next turn";
-            Ok(Done::Kept(format!("{busy}. {kept}. To ask now, use /clear")))
-        }
-        turn => turn.map(Done::Started),
-    }
+    session.submit(request).await.map(Done::Submitted)
 }
 
 async fn pick_model(oriel: &Oriel, session: &Session) -> Done {
@@ -101,7 +89,7 @@ async fn pick_session(current: &Session) -> Result<Done, ChatError> {
 
 fn pick_turn(session: &Session) -> Done {
     let choices = session.turns().into_iter().rev().map(|turn| {
-        let line = text::clip(turn.input.trim().lines().next().unwrap_or_default(), 200);
+        let line = text::first_line(&turn.input, 200);
         Choice::listed(line, format!("turn {}", turn.number), turn.number.to_string())
     });
     let title = "Go back, with the files, to just before which message?";

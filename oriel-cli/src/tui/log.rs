@@ -1,10 +1,10 @@
-//! A session's events as rows: those that have settled, and those that may still change.
+//! A transcript's changes as rows: those that have settled, and those that may still change.
 
 use ai_markdown::{Block, Markdown};
-use oriel::ai::{Effect, Preview, Progress, text};
+use oriel::ai::{Progress, text};
 use oriel::chat::{
-    Approval, ChangeCause, Fed, FileRecord, Outcome, PlanStep, SelectionReason, SessionEvent,
-    StepStatus, TextFeed, TurnReport, UserMessage,
+    Change, ChangeKind, Fed, Outcome, PlanStep, ResponsePart, SessionEvent, StepStatus, TextFeed,
+    ToolPart, Transcript, TurnReport, UserMessage,
 };
 
 use super::card::{Card, Folded};
@@ -15,6 +15,9 @@ use super::{diff, pieces};
 #[derive(Default)]
 pub(super) struct Log {
     pub(super) width: usize,
+    pub(super) transcript: Transcript,
+    /// Earlier turns are being shown again.
+    is_past: bool,
     settled: Vec<Line>,
     /// What settled last. Short things of one kind stand together.
     last: Option<Section>,
@@ -23,12 +26,11 @@ pub(super) struct Log {
     prose: Prose,
     reasoning: String,
     cards: Vec<Card>,
-    started_edits: Vec<FileRecord>,
     plan: Vec<PlanStep>,
     progress: Option<Progress>,
     /// Messages that the model gets at its next step.
     queued: Vec<String>,
-    /// One of those has been stored, and no request has held it yet.
+    /// One of those is the last thing in the turn so far.
     is_unheard: bool,
     /// The sub-agent whose heading was shown last.
     heading: Vec<String>,
@@ -86,119 +88,103 @@ impl Log {
         self.add_short(Line::new(Look::DIM, text).hang(Line::new(Look::DIM, "· "), self.width));
     }
 
-    pub(super) fn apply(&mut self, event: &SessionEvent) {
-        if !matches!(event, SessionEvent::Reasoning { .. } | SessionEvent::Notice { .. }) {
+    /// Shows earlier turns again.
+    pub(super) fn show_past(&mut self, events: &[SessionEvent]) {
+        let mut changes: Vec<_> = events.iter().flat_map(|it| self.transcript.update(it)).collect();
+        changes.extend(self.transcript.interrupt());
+        self.is_past = true;
+        changes.into_iter().for_each(|change| self.draw(change));
+        self.is_past = false;
+    }
+
+    pub(super) fn draw(&mut self, Change { within, kind, .. }: Change) {
+        if !matches!(kind, ChangeKind::Reasoning(_) | ChangeKind::Part(ResponsePart::Notice(_))) {
             self.end_reasoning();
         }
         self.progress = None;
-        match event {
-            SessionEvent::TurnStarted { message, .. } => {
-                self.folded.clear();
-                self.is_unheard = false;
-                self.message(message);
-            }
-            SessionEvent::SteeringQueued { input, .. } => self.queued.push(input.clone()),
-            SessionEvent::Steered { message, .. } => {
-                self.queued.retain(|input| *input != message.input);
-                self.is_unheard = true;
-                self.message(message);
-            }
-            SessionEvent::Text { text, .. } => {
-                let fed = self.feed.push(text);
-                self.write(&fed);
-            }
-            SessionEvent::Reasoning { text, .. } => self.reasoning.push_str(text),
-            SessionEvent::ReplyDiscarded => self.feed.discard(),
-            SessionEvent::ReplyStarted { .. } | SessionEvent::ReplyFinished { .. } => {
-                self.is_unheard = false;
-                self.end_reply();
-            }
-            SessionEvent::AgentSelected {
-                agent,
-                reason: SelectionReason::Routed | SelectionReason::Fallback,
-                ..
-            } => self.aside(&format!("@{agent} takes this")),
-            SessionEvent::PlanUpdated { steps, .. } => {
-                self.plan.clone_from(steps);
-                if steps.iter().all(|step| step.status == StepStatus::Completed) {
-                    self.end_plan();
+        match kind {
+            ChangeKind::Call(tool) => self.call(*tool, within),
+            ChangeKind::CallOutput(call, text) => {
+                if let Some(card) = self.cards.iter_mut().find(|card| card.tool.call.id == call) {
+                    card.add_output(&text);
                 }
             }
-            SessionEvent::ChangesStarted { cause: ChangeCause::Edit, files, .. } => {
-                self.started_edits.clone_from(files)
+            ChangeKind::Part(part) => self.part(part, within.is_empty()),
+            // A sub-agent's words come as its call's result.
+            _ if !within.is_empty() => {}
+            ChangeKind::TurnStarted(_, message) => {
+                self.folded.clear();
+                self.is_unheard = false;
+                self.message(&message);
             }
-            SessionEvent::ChangesFinished { applied, .. } => {
-                let edits = std::mem::take(&mut self.started_edits);
-                let card = self.cards.iter_mut().rfind(|card| card.effect == Some(Effect::Edit));
-                card.filter(|_| *applied)
-                    .into_iter()
-                    .for_each(|card| card.edits.extend(edits.clone()));
+            ChangeKind::Queued(input) => self.queued.push(input),
+            ChangeKind::Reasoning(text) => self.reasoning.push_str(&text),
+            ChangeKind::Text(_) | ChangeKind::ReplyDiscarded => {
+                self.is_unheard = false;
+                let fed = self.feed.follow(&kind);
+                self.write(&fed);
             }
-            SessionEvent::ApprovalRequested { call, title, .. } => {
-                let card = self.cards.iter_mut().rfind(|card| card.path.last() == Some(call));
-                card.into_iter().for_each(|card| card.title.clone_from(title));
-            }
-            SessionEvent::TurnFinished { outcome, report, .. } => self.end_turn(outcome, report),
-            event => self.apply_within(event, &[]),
+            ChangeKind::ReplyEnded => self.end_reply(),
+            ChangeKind::TurnFinished(outcome, report) => self.end_turn(&outcome, &report),
+            _ => {}
         }
     }
 
-    /// What sub-agents show too. `calls` started the one that the event is from.
-    fn apply_within(&mut self, event: &SessionEvent, calls: &[String]) {
-        let path = |call: &String| [calls, std::slice::from_ref(call)].concat();
-        let find = |cards: &[Card], call| {
-            let path = path(call);
-            cards.iter().position(|card| card.path == path)
-        };
-        match event {
-            SessionEvent::SubAgent { call, event, .. } => self.apply_within(event, &path(call)),
-            SessionEvent::ToolCalled { call, .. } => {
-                self.cards.push(Card::new(path(&call.id), call))
+    fn call(&mut self, tool: ToolPart, within: Vec<String>) {
+        let is_finished = tool.status.is_some();
+        self.is_unheard &= is_finished;
+        let card = Card::new(tool, within.len());
+        let known = self.cards.iter().position(|other| other.tool.call.id == card.tool.call.id);
+        match known {
+            Some(at) if is_finished => _ = self.cards.remove(at),
+            Some(at) => {
+                self.cards[at].tool = card.tool;
+                return;
             }
-            SessionEvent::ToolStarted { call, title, effect, sandboxed, .. } => {
-                if let Some(at) = find(&self.cards, call) {
-                    let card = &mut self.cards[at];
-                    (card.title, card.effect) = (title.clone(), Some(*effect));
-                    card.is_sandboxed = *sandboxed;
+            None => return self.cards.push(card),
+        }
+        // Sub-agents run side by side, so each run of calls says whose it is.
+        if self.heading != within
+            && let Some(parent) =
+                self.cards.iter().find(|it| Some(&it.tool.call.id) == within.last())
+        {
+            let mark = Line::new(Look::CYAN, "▾");
+            self.add_short(parent.heading(mark, &Line::default(), self.width));
+        }
+        self.heading = within;
+        let was_previewed = card.tool.was_asked && !self.is_past;
+        let finished = card.finish(was_previewed, self.width);
+        self.add_short(finished.rows);
+        self.folded.extend(finished.folded);
+    }
+
+    fn part(&mut self, part: ResponsePart, is_own: bool) {
+        match part {
+            ResponsePart::Steering(message) if is_own => {
+                self.queued.retain(|input| *input != message.input);
+                self.is_unheard = true;
+                self.message(&message);
+            }
+            ResponsePart::Plan(steps) => {
+                self.plan = steps;
+                if self.plan.iter().all(|step| step.status == StepStatus::Completed) {
+                    self.end_plan();
                 }
             }
-            SessionEvent::ToolOutput { call, text, .. } => {
-                find(&self.cards, call).into_iter().for_each(|at| self.cards[at].add_output(text))
-            }
-            SessionEvent::ToolFinished { call, status, text, .. } => {
-                if let Some(at) = find(&self.cards, call) {
-                    let finished = self.cards.remove(at).finish(*status, text, self.width);
-                    // Sub-agents run side by side, so each run of calls says whose it is.
-                    if std::mem::replace(&mut self.heading, calls.to_vec()) != calls
-                        && let Some(parent) = self.cards.iter().find(|card| card.path == calls)
-                    {
-                        let mark = Line::new(Look::CYAN, "▾");
-                        self.add_short(parent.heading(mark, &Line::default(), self.width));
-                    }
-                    self.add_short(finished.rows);
-                    self.folded.extend(finished.folded);
-                }
-            }
-            SessionEvent::Attached { attachment, .. } => {
+            ResponsePart::Attachment(attachment) => {
                 self.aside(&format!("Attached {}", attachment.name));
-                self.fold(&attachment.name, attachment.text.clone());
+                self.fold(&attachment.name, attachment.text);
             }
-            SessionEvent::Prompted { text, .. } => {
-                let first = text.lines().next().unwrap_or_default();
-                self.aside(&format!("To the model: {}", text::clip(first, 200)));
-                self.fold("To the model", text.clone());
+            ResponsePart::Activity { title, detail, .. } => {
+                self.aside(&title);
+                self.fold(&title, detail);
             }
-            SessionEvent::Trimmed { .. } => self.aside("Trimmed tool output to fit the window"),
-            SessionEvent::Compacted { summary, .. } => {
-                self.aside("Summarised the earlier conversation");
-                self.fold("Summary", summary.clone());
-            }
-            SessionEvent::Part { kind, data, .. } => {
+            ResponsePart::Custom { kind, data, .. } => {
                 self.aside(&format!("{kind}: {}", text::clip(&data.to_string(), 200)));
-                self.fold(kind, format!("{data:#}"));
+                self.fold(&kind, format!("{data:#}"));
             }
-            SessionEvent::Progress(progress) => self.progress = Some(progress.clone()),
-            SessionEvent::Notice { text, .. } => self.note(text),
+            ResponsePart::Progress(progress) => self.progress = Some(progress),
+            ResponsePart::Notice(text) => self.note(&text),
             _ => {}
         }
     }
@@ -216,7 +202,7 @@ impl Log {
     fn write(&mut self, fed: &Fed) {
         if fed.starts_over {
             self.end_text();
-            self.note("the answer above broke off, and what follows replaces it");
+            self.note(Fed::STARTS_OVER);
         }
         let blocks = self.markdown.push(&fed.text);
         self.settle(&blocks);
@@ -260,11 +246,7 @@ impl Log {
         }
     }
 
-    /// Also for a turn that a crash left without an end.
-    pub(super) fn end_turn(&mut self, outcome: &Outcome, report: &TurnReport) {
-        self.end_reasoning();
-        self.end_reply();
-        self.cards.clear();
+    fn end_turn(&mut self, outcome: &Outcome, report: &TurnReport) {
         self.queued.clear();
         self.end_plan();
         match outcome {
@@ -298,13 +280,6 @@ impl Log {
             });
             self.add(rows);
         }
-    }
-
-    /// The call's card need not show that diff again.
-    pub(super) fn note_preview(&mut self, approval: &Approval) {
-        let card = self.cards.iter_mut().rfind(|card| card.path.last() == Some(&approval.call.id));
-        let is_diff = matches!(approval.preview, Preview::Changes(_));
-        card.into_iter().for_each(|card| card.was_previewed = is_diff);
     }
 
     pub(super) fn live(&self, spinner: &str) -> Vec<Line> {

@@ -26,6 +26,7 @@ mod terminal;
 use std::collections::VecDeque;
 use std::time::Duration;
 
+pub(crate) use field::Field;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use oriel::Oriel;

@@ -4,7 +4,7 @@ use std::io;
 
 use futures::FutureExt;
 use oriel::ai::text;
-use oriel::chat::{Ask, ChatError, Outcome, Session, SessionEvent, TurnReport};
+use oriel::chat::{Ask, ChangeKind, ChatError, Session, SessionEvent, Submitted, Transcript};
 use tokio::time::Instant;
 
 use super::jobs::{self, Done};
@@ -22,6 +22,7 @@ impl App {
         session.configure(|own| *own = options);
         (self.events, self.status) = (session.events(session.event_count()), session.status());
         self.session = session;
+        self.log.transcript = Transcript::latest_turn_only();
         if shows_past {
             self.show_past();
         }
@@ -36,31 +37,31 @@ impl App {
             let id = self.session.id();
             self.log.say(Look::DIM, &format!("{hidden} earlier turn(s): oriel sessions show {id}"));
         }
-        let mut is_open = false;
-        for event in &history[from..] {
-            is_open = has_begun(event).unwrap_or(is_open);
-            self.log.apply(event);
-        }
-        if is_open {
-            self.log.end_turn(&Outcome::Interrupted, &TurnReport::default());
-        }
+        self.log.show_past(&history[from..]);
     }
 
     pub(super) fn event(&mut self, event: &SessionEvent) {
-        match (has_begun(event), event) {
-            (Some(true), _) => self.running = Some(Instant::now()),
-            // The end of a turn that a crash cut short has been shown with the rest of it.
-            (Some(false), _) if self.running.is_none() => return,
-            (Some(false), _) => {
-                (self.running, self.is_stopping) = (None, false);
-                self.modal.take_if(|modal| matches!(modal, Modal::Ask { .. }));
-                std::mem::take(&mut self.after_turn).into_iter().for_each(|line| self.submit(line));
+        for change in self.log.transcript.update(event) {
+            match change.kind {
+                ChangeKind::TurnStarted(..) => self.running = Some(Instant::now()),
+                // The end of a turn that a crash cut short has been shown with the rest of it.
+                ChangeKind::TurnFinished(..) if self.running.is_none() => continue,
+                ChangeKind::TurnFinished(..) => {
+                    self.running = None;
+                    self.is_stopping = false;
+                    self.status = self.session.status();
+                    self.modal.take_if(|modal| matches!(modal, Modal::Ask { .. }));
+                    std::mem::take(&mut self.after_turn)
+                        .into_iter()
+                        .for_each(|line| self.submit(line));
+                }
+                ChangeKind::ReplyEnded => self.status = self.session.status(),
+                ChangeKind::Call(ref tool) if tool.status.is_some() => {
+                    self.status = self.session.status()
+                }
+                _ => {}
             }
-            _ => {}
-        }
-        self.log.apply(event);
-        if matches!(event, SessionEvent::ReplyFinished { .. } | SessionEvent::TurnFinished { .. }) {
-            self.status = self.session.status();
+            self.log.draw(change);
         }
     }
 
@@ -75,9 +76,6 @@ impl App {
     pub(super) fn ask(&mut self, ask: Ask) {
         self.catch_up();
         if let Some(dialog) = asks::dialog(&ask).filter(|_| ask.is_open()) {
-            if let Ask::Approval(approval) = &ask {
-                self.log.note_preview(approval);
-            }
             // What is short goes with the dialog. The rest needs the scrollback to be read whole.
             let (width, height) = canvas::size();
             let subject = pieces::subject(&ask, width);
@@ -125,16 +123,19 @@ impl App {
     pub(super) fn done(&mut self, done: Result<Done, ChatError>) -> io::Result<()> {
         self.catch_up();
         let (line, width) = (std::mem::take(&mut self.job_of.0), self.log.width);
-        if matches!(done, Ok(Done::Output(_) | Done::Help(_))) {
+        if matches!(done, Ok(Done::Submitted(Submitted::Command(_)) | Done::Help(_))) {
             self.log.add(pieces::message(&line, width));
         }
         match done {
-            Ok(Done::Started(turn)) => self.turn = Some(turn),
-            Ok(Done::Steered) => {}
-            Ok(Done::Output(output)) => {
+            Ok(Done::Submitted(Submitted::Started(turn))) => self.turn = Some(turn),
+            Ok(Done::Submitted(Submitted::Queued(notice))) => self.log.note(&notice),
+            Ok(Done::Submitted(Submitted::Command(output))) => {
                 self.log.say(Look::PLAIN, &output.text);
-                output.switch_to.into_iter().for_each(|session| self.enter(session, false));
+                if let Some(session) = output.switch_to {
+                    self.enter(session, false);
+                }
             }
+            Ok(Done::Submitted(_)) => {}
             Ok(Done::Help(commands)) => self.log.add(help::help(&commands, width)),
             Ok(Done::Switch(session)) => {
                 self.draw_last()?;
@@ -150,7 +151,6 @@ impl App {
                     _ = self.asker.send(ask);
                 }
             }
-            Ok(Done::Kept(why)) => self.log.note(&why),
             Ok(Done::Review(said, next)) => {
                 match (said, &next) {
                     ("", None) => self.log.say(Look::DIM, "No edits are waiting for review."),
@@ -173,16 +173,9 @@ impl App {
             }
         }
         self.status = self.session.status();
-        self.waiting.pop_front().into_iter().for_each(|line| self.submit(line));
+        if let Some(line) = self.waiting.pop_front() {
+            self.submit(line);
+        }
         Ok(())
-    }
-}
-
-/// Whether a turn is open after `event`, if that starts or ends one.
-fn has_begun(event: &SessionEvent) -> Option<bool> {
-    match event {
-        SessionEvent::TurnStarted { .. } => Some(true),
-        SessionEvent::TurnFinished { .. } => Some(false),
-        _ => None,
     }
 }

@@ -159,14 +159,26 @@ impl Settings {
 
     /// Whether both say the same.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        let said = |settings: &Self| {
-            settings
-                .entries
-                .iter()
-                .map(|it| (it.path.clone(), it.value.clone()))
-                .collect::<Vec<_>>()
+        self.said(|_| true) == other.said(|_| true) && self.warnings == other.warnings
+    }
+
+    /// `new` with what has been found out for these, if the two differ in rules alone.
+    pub(crate) fn with_rules_of(&self, new: &Self) -> Option<Self> {
+        let is_no_rule = |entry: &Entry| {
+            entry.key.name == "approvals.mode" || !matches!(&*entry.path[0], "approvals" | "tools")
         };
-        (said(self), &self.warnings) == (said(other), &other.warnings)
+        let is_same = self.said(is_no_rule) == new.said(is_no_rule)
+            && self.values.workspace.folders == new.values.workspace.folders;
+        is_same.then(|| Self {
+            has_local_model: self.has_local_model,
+            found_ollama: self.found_ollama.clone(),
+            found_ollama_at: self.found_ollama_at.clone(),
+            ..new.clone()
+        })
+    }
+
+    fn said(&self, counts: impl Fn(&Entry) -> bool) -> Vec<(&[String], &Value)> {
+        self.entries.iter().filter(|it| counts(it)).map(|it| (&*it.path, &it.value)).collect()
     }
 
     /// The variables that they were resolved with.

@@ -4,9 +4,11 @@
 mod clients;
 mod customizing;
 mod embedding;
+mod explaining;
 mod first_minute;
 mod formats;
 mod models;
+mod overwriting;
 mod provider_errors;
 mod recordings;
 mod replay;

@@ -1,0 +1,98 @@
+use std::fmt;
+
+use ai_core::{ModelErrorKind, Usage};
+use serde::{Deserialize, Serialize};
+
+/// How a turn ended. After any of these, the session can go on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The agent finished.
+    Done,
+    /// The answer reached the model's output limit.
+    OutputLimit,
+    /// The model or a content filter refused.
+    Refused,
+    /// The user stopped it.
+    Cancelled,
+    /// The process ended in the middle of it.
+    Interrupted,
+    /// It used up its steps.
+    StepLimit,
+    /// It used up its tokens.
+    TokenLimit,
+    /// The model kept doing the same thing with the same result.
+    Repeating,
+    /// Something went wrong.
+    #[non_exhaustive]
+    Failed {
+        /// What, and what to do about it.
+        message: String,
+        /// The class of failure, if it was the model's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model_error: Option<ModelErrorKind>,
+    },
+}
+
+impl Outcome {
+    /// Whether the model came to an end of its own.
+    pub fn is_answered(&self) -> bool {
+        matches!(self, Self::Done | Self::OutputLimit | Self::Refused)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Done => "done",
+            Self::OutputLimit => "the answer reached the model's output limit; ask it to go on",
+            Self::Refused => "the model or its content filter refused to answer",
+            Self::Cancelled => "cancelled",
+            Self::Interrupted => "interrupted when Oriel stopped",
+            Self::StepLimit => "stopped at the step limit; ask it to go on, or raise the limit",
+            Self::TokenLimit => "stopped at the token limit; ask it to go on, or raise the limit",
+            Self::Repeating => {
+                "stopped because the model kept repeating itself; give it a hint, or try another model"
+            }
+            Self::Failed { message, .. } => message,
+        })
+    }
+}
+
+/// What a turn did, sub-agents included.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct TurnReport {
+    /// The files that its edit tools changed.
+    pub files: Vec<FileSummary>,
+    /// The commands that it ran.
+    pub commands: Vec<CommandRun>,
+    /// Its model replies.
+    pub steps: u32,
+    /// Its tokens and cache hits, if the provider reported any.
+    pub usage: Option<Usage>,
+}
+
+/// How much a turn changed one file, summed over its edits.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FileSummary {
+    /// The file's name in the workspace.
+    pub path: String,
+    /// Lines added.
+    pub added: usize,
+    /// Lines removed.
+    pub removed: usize,
+}
+
+/// A command that a turn ran.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CommandRun {
+    /// The command line.
+    pub command: String,
+    /// Whether it ended well.
+    pub succeeded: bool,
+}

@@ -1,0 +1,93 @@
+//! Undo and review, with the session locked.
+
+use super::Session;
+use crate::edits::{Review, Rewind};
+use crate::log::ChatError;
+
+impl Session {
+    /// Takes back the last turn. See [`rewind`](Self::rewind).
+    pub async fn undo(&self) -> Result<Rewind, ChatError> {
+        self.go_back(None, true).await
+    }
+
+    /// Takes the files and the conversation back to just before `turn`.
+    ///
+    /// Edits that the user has made since are kept. If they overlap with what would be taken back,
+    /// this fails with [`ChatError::Conflict`] and changes nothing.
+    pub async fn rewind(&self, turn: u32) -> Result<Rewind, ChatError> {
+        self.go_back(Some(turn), true).await
+    }
+
+    /// Takes the conversation back to just before `turn`, and leaves the files as they are.
+    pub async fn rewind_conversation(&self, turn: u32) -> Result<Rewind, ChatError> {
+        self.go_back(Some(turn), false).await
+    }
+
+    async fn go_back(&self, turn: Option<u32>, with_files: bool) -> Result<Rewind, ChatError> {
+        if self.event_count() == 0 {
+            return Err(ChatError::no_such_turn(0, 0));
+        }
+        let edits = self.edits();
+        self.exclusively(
+            move |recorder| async move { edits.rewind(&recorder, turn, with_files).await },
+        )
+        .await
+    }
+
+    /// The edits that wait for review. The user's own later edits are not part of them.
+    pub async fn reviews(&self) -> Result<Vec<Review>, ChatError> {
+        self.edits().reviews().await
+    }
+
+    /// The number of the hunk that the user was `shown`. It fails if the file has changed there since.
+    pub async fn hunk_number(&self, file: &str, shown: &str) -> Result<usize, ChatError> {
+        let review = self.reviews().await?.into_iter().find(|review| review.path == file);
+        let at = review.and_then(|review| review.hunks.iter().position(|hunk| hunk == shown));
+        at.map(|at| at + 1).ok_or_else(|| {
+            ChatError::Invalid(format!(
+                "{file} has changed since that hunk was shown; review it again"
+            ))
+        })
+    }
+
+    /// Accepts one hunk of a file, a whole file, or with neither everything. Returns the files.
+    pub async fn accept(
+        &self,
+        file: Option<&str>,
+        hunk: Option<usize>,
+    ) -> Result<Vec<String>, ChatError> {
+        self.settle(true, file, hunk).await
+    }
+
+    /// Takes back one hunk of a file, a whole file, or with neither everything. Returns the files.
+    ///
+    /// The model is told at the next turn.
+    pub async fn reject(
+        &self,
+        file: Option<&str>,
+        hunk: Option<usize>,
+    ) -> Result<Vec<String>, ChatError> {
+        self.settle(false, file, hunk).await
+    }
+
+    async fn settle(
+        &self,
+        accept: bool,
+        file: Option<&str>,
+        hunk: Option<usize>,
+    ) -> Result<Vec<String>, ChatError> {
+        let edits = self.edits();
+        let file = match file {
+            Some(file) => Some(self.ai().files()?.resolve(file).await?.to_string()),
+            None if hunk.is_some() => {
+                return Err(ChatError::Invalid("name the file of that hunk".into()));
+            }
+            None if edits.count_pending() == 0 => return Ok(Vec::new()),
+            None => None,
+        };
+        self.exclusively(move |recorder| async move {
+            edits.settle(&recorder, accept, file.as_deref(), hunk).await
+        })
+        .await
+    }
+}
