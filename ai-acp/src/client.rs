@@ -45,7 +45,9 @@ impl Editor {
             room = self.flow.room.acquire() => room,
             () = self.flow.ended.cancelled() => return,
         };
-        room.into_iter().for_each(tokio::sync::SemaphorePermit::forget);
+        if let Ok(room) = room {
+            room.forget();
+        }
         let message = UntypedMessage::new(
             "session/update",
             json!({ "sessionId": self.session(), "update": update }),

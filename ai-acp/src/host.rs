@@ -58,7 +58,8 @@ pub(crate) async fn run(
         hello: OnceLock::new(),
         sessions: Mutex::default(),
     });
-    let (asked, told) = (host.clone(), host.clone());
+    let asked = host.clone();
+    let told = host.clone();
     let connection = Agent
         .v1()
         .on_receive_request(
@@ -157,8 +158,8 @@ impl Host {
                 async move { reply(hello) }.boxed()
             }
             "session/new" => {
-                let (acp::NewSessionRequest { cwd, mcp_servers, .. }, editor) =
-                    (parse(params)?, editor(&self)?);
+                let acp::NewSessionRequest { cwd, mcp_servers, .. } = parse(params)?;
+                let editor = editor(&self)?;
                 async move { self.open(editor, &cwd, mcp_servers, None).await?.opened() }.boxed()
             }
             "session/load" => {
@@ -188,10 +189,12 @@ impl Host {
                 async move { reply(self.folders.list(asked).await?) }.boxed()
             }
             "session/close" | "session/delete" => {
-                let (acp::CloseSessionRequest { session_id, .. }, deletes) =
-                    (parse(params)?, method == "session/delete");
+                let acp::CloseSessionRequest { session_id, .. } = parse(params)?;
+                let deletes = method == "session/delete";
                 let open = self.session(&session_id.0).ok();
-                open.iter().for_each(|session| session.cancel());
+                if let Some(session) = &open {
+                    session.cancel();
+                }
                 async move {
                     if let Some(session) = &open {
                         session.wind_up().await;

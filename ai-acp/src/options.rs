@@ -87,7 +87,8 @@ pub(crate) fn all(session: &Session, models: &[String]) -> Vec<acp::SessionConfi
 }
 
 pub(crate) fn set(session: &Session, id: &str, value: &str) -> Result<(), Error> {
-    let (mut options, given) = (session.options(), Some(value).filter(|value| *value != UNSET));
+    let mut options = session.options();
+    let given = Some(value).filter(|value| *value != UNSET);
     match id {
         "mode" if value == "normal" => options.mode = Mode::Default,
         "mode" => options.mode = value.parse().map_err(invalid)?,

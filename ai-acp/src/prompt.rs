@@ -17,7 +17,8 @@ pub(crate) async fn request(
     session: &Live,
     blocks: Vec<ContentBlock>,
 ) -> Result<(ChatRequest, Vec<String>), Error> {
-    let (mut request, mut warnings) = (ChatRequest::default(), Vec::new());
+    let mut request = ChatRequest::default();
+    let mut warnings = Vec::new();
     // An editor cuts a sentence where a file is mentioned. What comes after all text is only context.
     let last_text =
         blocks.iter().rposition(|block| matches!(block, ContentBlock::Text(_))).unwrap_or(0);
@@ -79,7 +80,8 @@ async fn resource(
     uri: &str,
     bytes: Option<Vec<u8>>,
 ) -> Result<(String, Option<Attachment>), String> {
-    let (ai, url) = (session.chat.service().ai(), Url::parse(uri).ok());
+    let ai = session.chat.service().ai();
+    let url = Url::parse(uri).ok();
     if let (Some(earlier), Some(variable)) =
         (uri.strip_prefix("session://"), ai.variable("session"))
     {

@@ -20,7 +20,7 @@ pub(crate) fn update(mut update: Value) -> Vec<Value> {
             let content = update.as_object_mut().and_then(|fields| fields.shift_remove("content"));
             let text = content.map(|content| {
                 let mut text = json!({ "sessionUpdate": "tool_call_update", "toolCallId": update["toolCallId"], "content": content });
-                update.get("status").into_iter().for_each(|status| text["status"] = status.clone());
+if let Some(status) = update.get("status") { text["status"] = status.clone(); }
                 text
             });
             let has_more =
@@ -49,7 +49,9 @@ pub(crate) fn usage(last: Usage, session: Usage) -> Value {
         "cacheHitTokens": hits(last), "cacheMissTokens": misses(last),
         "sessionCacheHitTokens": hits(session), "sessionCacheMissTokens": misses(session),
     });
-    last.reasoning_tokens.into_iter().for_each(|tokens| usage["reasoningTokens"] = tokens.into());
+    if let Some(tokens) = last.reasoning_tokens {
+        usage["reasoningTokens"] = tokens.into();
+    }
     json!({ "sessionUpdate": "usage", "usage": usage })
 }
 
@@ -64,9 +66,8 @@ fn diffs_to_preview(call: &mut Value) {
             let diff = similar::TextDiff::configure()
                 .timeout(Duration::from_millis(50))
                 .diff_lines(old, new);
-            let (hunks, count) = (diff.unified_diff().to_string(), |tag| {
-                diff.iter_all_changes().filter(|it| it.tag() == tag).count()
-            });
+            let hunks = diff.unified_diff().to_string();
+            let count = |tag| diff.iter_all_changes().filter(|it| it.tag() == tag).count();
             preview.get_or_insert_with(|| json!({
                 "path": path, "kind": if item["oldText"].is_null() { "create" } else { "modify" },
                 "oldText": old, "newText": new, "diff": hunks,
@@ -82,5 +83,7 @@ fn diffs_to_preview(call: &mut Value) {
         };
         *item = json!({ "type": "content", "content": { "type": "text", "text": text } });
     }
-    preview.into_iter().for_each(|preview| call["preview"] = preview);
+    if let Some(preview) = preview {
+        call["preview"] = preview;
+    }
 }

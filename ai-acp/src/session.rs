@@ -76,7 +76,8 @@ impl Live {
             .into_iter()
             .filter_map(|it| server(it).map_err(|why| warnings.push(why)).ok())
             .collect();
-        let (mut ai, has_servers) = (oriel.ai().variant(), !servers.is_empty());
+        let mut ai = oriel.ai().variant();
+        let has_servers = !servers.is_empty();
         let servers = Arc::new(oriel.mcp_servers(servers));
         if has_servers {
             ai = ai.tool_source(servers.clone());
@@ -158,7 +159,9 @@ impl Live {
     }
 
     pub(crate) fn cancel(&self) {
-        lock(&self.prompt).iter().for_each(CancellationToken::cancel);
+        if let Some(prompt) = &*lock(&self.prompt) {
+            prompt.cancel();
+        }
         self.chat.cancel();
     }
 
@@ -186,7 +189,8 @@ impl Live {
 
     /// A slash command or another of the editor's controls may have changed them.
     pub(crate) async fn tell_options(&self) {
-        let (mode, config) = (self.chat.options().mode, self.config());
+        let mode = self.chat.options().mode;
+        let config = self.config();
         if std::mem::replace(&mut lock(&self.told).mode, mode) != mode {
             self.editor
                 .update(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(mode.name())))

@@ -73,7 +73,8 @@ impl Terminal for EditorTerminal {
         if command.sandboxed {
             return Err(io::Error::other("the editor's terminal has no sandbox"));
         }
-        let (editor, flag) = (self.editor.clone(), if self.shell == "cmd" { "/C" } else { "-c" });
+        let editor = self.editor.clone();
+        let flag = if self.shell == "cmd" { "/C" } else { "-c" };
         let create = acp::CreateTerminalRequest::new(editor.session(), &self.shell)
             .args(vec![flag.to_owned(), format!("{}{}", self.preamble, command.line)])
             .env(["PAGER", "GIT_PAGER"].map(|name| acp::EnvVariable::new(name, "cat")).into())
@@ -98,7 +99,8 @@ impl Terminal for EditorTerminal {
             _ = timeout(ANSWER_TIME, is_shown).await;
         }
 
-        let (session, mut passed_on) = (self.editor.session(), String::new());
+        let session = self.editor.session();
+        let mut passed_on = String::new();
         let wait = self
             .editor
             .request(acp::WaitForTerminalExitRequest::new(session.clone(), running.id.clone()));
@@ -157,7 +159,8 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let (connection, session) = (&self.editor.connection, self.editor.session());
+        let connection = &self.editor.connection;
+        let session = self.editor.session();
         if !self.has_ended {
             connection
                 .send_request(acp::KillTerminalRequest::new(session.clone(), self.id.clone()))

@@ -31,7 +31,9 @@ impl Trace {
         trace.hide_secrets(&Settings::from_environment(environment.clone()));
         let own = environment.get("ORIEL_HOME").map(Path::new);
         own.iter().for_each(|folder| trace.hide_path(folder, "<oriel>"));
-        environment.home().iter().for_each(|home| trace.hide_path(home, "~"));
+        if let Some(home) = environment.home() {
+            trace.hide_path(home, "~");
+        }
         trace
     }
 
@@ -71,7 +73,9 @@ impl Trace {
             return (self.log)(&format!("{direction} ({} bytes that are not JSON)", line.len()));
         };
         // The error for such a line quotes it.
-        message.pointer_mut("/error/data/line").into_iter().for_each(|quoted| *quoted = "…".into());
+        if let Some(quoted) = message.pointer_mut("/error/data/line") {
+            *quoted = "…".into();
+        }
         self.learn(&mut message, "");
         self.redact(&mut message);
         (self.log)(&format!("{direction} {message}"));

@@ -196,7 +196,8 @@ impl<'a> Updates<'a> {
 
     async fn tell_usage(&mut self) {
         let Some((usage, model)) = self.last_usage.take() else { return };
-        let (editor, total) = (&self.session.editor, *lock(&self.session.usage));
+        let editor = &self.session.editor;
+        let total = *lock(&self.session.usage);
         if editor.is_reasonix {
             return editor.send_update(reasonix::usage(usage, total)).await;
         }

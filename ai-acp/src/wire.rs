@@ -41,8 +41,12 @@ pub(crate) struct Flow {
 
 impl Flow {
     pub(crate) fn new(trace: Option<Arc<Trace>>) -> Self {
-        let (unanswered, ended) = Default::default();
-        Self { room: Semaphore::new(MAX_WAITING_UPDATES), unanswered, ended, trace }
+        Self {
+            room: Semaphore::new(MAX_WAITING_UPDATES),
+            unanswered: Default::default(),
+            ended: Default::default(),
+            trace,
+        }
     }
 }
 
@@ -63,7 +67,9 @@ pub(crate) fn incoming(
             flow.ended.cancel();
             return std::future::pending().await;
         };
-        flow.trace.iter().for_each(|trace| trace.log("<-", &line));
+        if let Some(trace) = &flow.trace {
+            trace.log("<-", &line);
+        }
         let envelope =
             serde_json::from_str::<Envelope>(&line).ok().filter(|_| line.starts_with('{'));
         if envelope.as_ref().is_none_or(|it| it.id.is_some() && it.method.is_some()) {
@@ -111,10 +117,7 @@ fn stand_in(ends: &str) -> String {
     let id = after.and_then(|after| {
         serde_json::Deserializer::from_str(after).into_iter::<Value>().next()?.ok()
     });
-    match ends.contains("\"result\"") && !ends.contains("\"method\"") {
-        true => json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32600, "message": TOO_LARGE_MESSAGE } }),
-        false => json!({ "jsonrpc": "2.0", "id": id, "method": TOO_LARGE, "params": {} }),
-    }
+    if ends.contains("\"result\"") && !ends.contains("\"method\"") { json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32600, "message": TOO_LARGE_MESSAGE } }) } else { json!({ "jsonrpc": "2.0", "id": id, "method": TOO_LARGE, "params": {} }) }
     .to_string()
 }
 
@@ -124,7 +127,9 @@ pub(crate) fn outgoing(
     flow: Arc<Flow>,
 ) -> impl Sink<String, Error = io::Error> {
     sink::unfold((Some(output), flow), |(mut output, flow), mut line: String| async move {
-        flow.trace.iter().for_each(|trace| trace.log("->", &line));
+        if let Some(trace) = &flow.trace {
+            trace.log("->", &line);
+        }
         line.push('\n');
         if let Some(open) = &mut output
             && write(open, line.as_bytes()).await.is_err()

@@ -27,7 +27,7 @@ pub(crate) struct Abilities {
     pub(crate) window: Option<u32>,
     /// For a request with no limit; the API needs one.
     pub(crate) usual_output: u32,
-    pub(crate) most_output: Option<u32>,
+    pub(crate) max_output: Option<u32>,
 }
 
 /// Another maker's model, on a server that has only the older parts of the API.
@@ -43,7 +43,7 @@ const NOT_CLAUDE: Abilities = Abilities {
     images: true,
     window: None,
     usual_output: 8192,
-    most_output: None,
+    max_output: None,
 };
 
 impl Abilities {
@@ -85,8 +85,8 @@ impl Abilities {
         let Some(entry) = exact.or_else(|| entries.iter().find(is_dated)) else { return };
 
         self.window = wire::token_count(&entry["max_input_tokens"]).or(self.window);
-        self.most_output = wire::token_count(&entry["max_tokens"]);
-        self.usual_output = self.most_output.unwrap_or(self.usual_output);
+        self.max_output = wire::token_count(&entry["max_tokens"]);
+        self.usual_output = self.max_output.unwrap_or(self.usual_output);
         let supports = |path| entry.pointer(&format!("/capabilities/{path}/supported"))?.as_bool();
         self.effort = supports("effort").unwrap_or(self.effort);
         self.images = supports("image_input").unwrap_or(self.images);

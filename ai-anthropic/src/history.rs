@@ -18,7 +18,8 @@ struct Turn {
 
 impl History {
     pub(crate) fn new(messages: &[Message], model: &str) -> Self {
-        let (mut turns, mut ids) = (Vec::<Turn>::new(), CallIds::default());
+        let mut turns = Vec::<Turn>::new();
+        let mut ids = CallIds::default();
         for message in messages {
             let is_user = !matches!(message, Message::Assistant(_));
             let mut blocks: Vec<_> = match message {
@@ -89,7 +90,8 @@ fn reply_block(piece: Piece<'_>, ids: &mut CallIds) -> Value {
         Piece::Opaque(block) => block,
         Piece::Text(text, _) => text_block(text),
         Piece::Call(call, _) => {
-            let (id, name) = (ids.call(&call.id), wire::plain_name(&call.name));
+            let id = ids.call(&call.id);
+            let name = wire::plain_name(&call.name);
             json!({ "type": "tool_use", "id": id, "name": name, "input": call.arguments })
         }
     }

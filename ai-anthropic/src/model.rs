@@ -36,7 +36,8 @@ impl AnthropicModel {
     ) -> Self {
         let settings = provider.options.models.get(name).cloned().unwrap_or_default();
         let mut info = ModelInfo::new(format!("{}/{name}", provider.options.name));
-        (info.context_window, info.local) = (abilities.window, provider.endpoint.is_local());
+        info.context_window = abilities.window;
+        info.local = provider.endpoint.is_local();
         info.price = price;
         info.small = wire::name_says_small(name);
         info.set(Capability::Images, abilities.images);
@@ -62,7 +63,8 @@ impl LanguageModel for AnthropicModel {
     }
 
     fn stream(&self, request: Arc<ModelRequest>) -> ModelStream {
-        let (model, reader) = (self.clone(), Reader::new(&request));
+        let model = self.clone();
+        let reader = Reader::new(&request);
         let body = move || request::body(&model, &request);
         wire::stream(self.endpoint.clone(), "/v1/messages", body, reader)
     }

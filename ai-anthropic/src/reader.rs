@@ -190,7 +190,8 @@ fn usage(counts: &Value) -> Option<Usage> {
     let input =
         read.into_iter().chain(written).fold(counts["input_tokens"].as_u64()?, u64::saturating_add);
     let mut usage = Usage::new(input, counts["output_tokens"].as_u64().unwrap_or(0));
-    (usage.cached_tokens, usage.cache_write_tokens) = (read, written);
+    usage.cached_tokens = read;
+    usage.cache_write_tokens = written;
     usage.reasoning_tokens = counts["output_tokens_details"]["thinking_tokens"].as_u64();
     Some(usage)
 }

@@ -10,10 +10,11 @@ use crate::schema;
 use crate::thinking::Plan;
 
 pub(crate) fn body(model: &AnthropicModel, request: &ModelRequest) -> Value {
-    let (abilities, settings) = (&model.abilities, &model.settings);
+    let abilities = &model.abilities;
+    let settings = &model.settings;
     let limit = request.max_output_tokens.or(settings.max_output_tokens);
     let limit =
-        limit.unwrap_or(abilities.usual_output).min(abilities.most_output.unwrap_or(u32::MAX));
+        limit.unwrap_or(abilities.usual_output).min(abilities.max_output.unwrap_or(u32::MAX));
     let mut history = History::new(&request.messages, &model.info.id);
     let mut plan = Plan::new(abilities, request, limit, history.allows_thinking());
     if model.drops_stale_thinking && plan.thinks() {
@@ -22,19 +23,19 @@ pub(crate) fn body(model: &AnthropicModel, request: &ModelRequest) -> Value {
     }
     let temperature = request.temperature.or(settings.temperature);
     // For an exact request, it is the server's to refuse what does not go together.
-    let temperature = match request.exact {
-        true => temperature.filter(|_| abilities.temperature),
-        false => {
-            temperature.filter(|_| abilities.temperature && !plan.thinks()).map(|it| it.min(1.0))
-        }
+    let temperature = if request.exact {
+        temperature.filter(|_| abilities.temperature)
+    } else {
+        temperature.filter(|_| abilities.temperature && !plan.thinks()).map(|it| it.min(1.0))
     };
 
     let mut output = Map::new();
     output.extend(plan.effort.map(|effort| ("effort".to_owned(), effort.name().into())));
     let format = request.output_schema.as_ref().filter(|_| abilities.output_schema);
-    let format = match request.sampling.strict_output {
-        true => format.map(schema::for_strict),
-        false => format.and_then(schema::for_output),
+    let format = if request.sampling.strict_output {
+        format.map(schema::for_strict)
+    } else {
+        format.and_then(schema::for_output)
     };
     let system = match format {
         Some(schema) => {
@@ -89,9 +90,10 @@ fn tool_choice(model: &AnthropicModel, request: &ModelRequest) -> Value {
 }
 
 fn tool(spec: &ToolSpec, model: &AnthropicModel) -> Value {
-    let schema = match spec.strict {
-        true => schema::for_strict(&spec.parameters),
-        false => schema::for_tool(&spec.parameters),
+    let schema = if spec.strict {
+        schema::for_strict(&spec.parameters)
+    } else {
+        schema::for_tool(&spec.parameters)
     };
     let mut tool =
         json!({ "name": spec.name, "description": spec.description, "input_schema": schema });

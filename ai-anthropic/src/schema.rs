@@ -29,7 +29,8 @@ pub(crate) fn for_strict(schema: &Value) -> Value {
 fn close(schema: &Value, depth: usize) -> Option<Value> {
     let fields = schema.as_object().filter(|_| depth < DEEPEST)?;
     let inner = |schema| close(schema, depth + 1);
-    let (mut kept, mut refused) = (Map::new(), Map::new());
+    let mut kept = Map::new();
+    let mut refused = Map::new();
     for (key, value) in fields {
         let value = match key.as_str() {
             "type" | "enum" | "const" | "required" | "description" | "title" => value.clone(),

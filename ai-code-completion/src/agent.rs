@@ -91,8 +91,13 @@ pub enum CompletionError {
 impl CompletionAgent {
     /// Starts with the default options. `ai` has to have been through [`register`](crate::register).
     pub fn builder(ai: Ai) -> CompletionAgentBuilder {
-        let (options, source, watch, state) = Default::default();
-        CompletionAgentBuilder(Inner { cx: Context::new(&ai), options, source, watch, state })
+        CompletionAgentBuilder(Inner {
+            cx: Context::new(&ai),
+            options: Default::default(),
+            source: Default::default(),
+            watch: Default::default(),
+            state: Default::default(),
+        })
     }
 
     /// What it is and what it uses.
@@ -109,7 +114,8 @@ impl CompletionAgent {
         &self,
         request: CompletionRequest,
     ) -> Result<Option<String>, CompletionError> {
-        let (spot, number) = (Spot::of(&request), self.supersede(&request));
+        let spot = Spot::of(&request);
+        let number = self.supersede(&request);
         let name = self.check(&request).await?;
         let work = {
             let mut state = self.state();
@@ -139,10 +145,13 @@ impl CompletionAgent {
 
     /// Cancels what is running for another place, and gives this request its number.
     fn supersede(&self, request: &CompletionRequest) -> u64 {
-        let (spot, mut state) = (Spot::of(request), self.state());
+        let spot = Spot::of(request);
+        let mut state = self.state();
         if state.running.as_ref().is_none_or(|running| running.spot != spot) {
             let next = Running { spot, work: None, cancel: CancellationToken::new() };
-            state.running.replace(next).into_iter().for_each(|last| last.cancel.cancel());
+            if let Some(last) = state.running.replace(next) {
+                last.cancel.cancel();
+            }
             state.count += 1;
         }
         state.count
@@ -150,8 +159,8 @@ impl CompletionAgent {
 
     /// The document's name for the model, if it may be sent.
     async fn check(&self, request: &CompletionRequest) -> Result<String, CompletionError> {
-        let (options, language) =
-            (&self.0.options, language::canonical(&request.document.language));
+        let options = &self.0.options;
+        let language = language::canonical(&request.document.language);
         let listed =
             options.languages.iter().find(|(name, _)| language::canonical(name) == language);
         if !listed.map_or(options.enabled, |(_, is_on)| *is_on) {
@@ -190,8 +199,8 @@ impl CompletionAgent {
         name: &str,
     ) -> Result<String, CompletionError> {
         let Inner { cx, options, source, watch, .. } = &*self.0;
-        let (start, pause) =
-            (Instant::now(), if request.is_explicit { Duration::ZERO } else { options.debounce });
+        let start = Instant::now();
+        let pause = if request.is_explicit { Duration::ZERO } else { options.debounce };
         // The request is put together towards the end of the pause, so that this costs no time.
         wait(start, pause.saturating_sub(PREPARING)).await;
         let model = match &request.model {

@@ -22,9 +22,10 @@ const MAX_REPLY_BYTES: usize = 8000;
 /// The bytes of prefix, suffix and other files that a model is shown.
 fn sizes(model: &dyn LanguageModel) -> (usize, usize, usize) {
     let info = model.info();
-    match info.small || info.context_window.is_some_and(|window| window < 4096) {
-        true => (1536, 500, 700),
-        false => (5120, 1500, 2000),
+    if info.small || info.context_window.is_some_and(|window| window < 4096) {
+        (1536, 500, 700)
+    } else {
+        (5120, 1500, 2000)
     }
 }
 
@@ -43,7 +44,8 @@ impl Question {
         source: Option<&dyn ContextSource>,
         cx: &Context,
     ) -> Result<Self, PromptError> {
-        let (info, (prefix_bytes, suffix_bytes, context_bytes)) = (model.info(), sizes(&*model));
+        let info = model.info();
+        let (prefix_bytes, suffix_bytes, context_bytes) = sizes(&*model);
         let around = Around::new(asked.sides(), prefix_bytes, suffix_bytes);
         let language = language::canonical(&asked.document.language);
         let snippets = context::gather(asked, source, context_bytes, cx).await;
@@ -60,7 +62,8 @@ impl Question {
         }
         // Hosted reasoning models refuse a temperature, and would spend a short limit on thinking.
         if info.can(Capability::Infill) || info.small {
-            (request.temperature, request.max_output_tokens) = (Some(0.0), Some(MAX_TOKENS));
+            request.temperature = Some(0.0);
+            request.max_output_tokens = Some(MAX_TOKENS);
         }
         Ok(Self { model, request, around, language })
     }
@@ -69,10 +72,13 @@ impl Question {
     pub(crate) async fn ask(self, watch: Option<&Watch>) -> Result<String, ModelError> {
         let Self { model, request, around, language } = self;
         let is_chat = request.infill.is_none();
-        let (mut stream, mut reply) = (model.stream(Arc::new(request)), String::new());
+        let mut stream = model.stream(Arc::new(request));
+        let mut reply = String::new();
         let was_cut = loop {
             let event = stream.next().await.unwrap_or_else(|| Err(ModelError::incomplete()))?;
-            watch.iter().for_each(|watch| watch(&event));
+            if let Some(watch) = &watch {
+                watch(&event);
+            }
             match event {
                 ModelEvent::Text(text) => reply.push_str(&text),
                 ModelEvent::FellBack { .. } => reply.clear(),

@@ -50,7 +50,8 @@ impl Cache {
 
     /// What is left of a suggestion. Empty if the model had none for this very place.
     pub(crate) fn get(&self, request: &CompletionRequest) -> Option<String> {
-        let ((before, after), document) = (request.sides(), &request.document);
+        let (before, after) = request.sides();
+        let document = &request.document;
         let closers =
             after.bytes().take(MAX_CLOSERS).take_while(|byte| is_closer(char::from(*byte))).count();
         self.0.iter().find_map(|(spot, suggestion)| {

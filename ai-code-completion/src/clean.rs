@@ -13,7 +13,8 @@ pub(crate) fn unwrap_chat(reply: &str, around: &Around, language: &str) -> Strin
     if let Some(rest) = after_echo(code, &around.prefix) {
         return rest.to_owned();
     }
-    let (line, word) = (around.line_before(), last_word(&around.prefix));
+    let line = around.line_before();
+    let word = last_word(&around.prefix);
     let rest = match code.trim_start() {
         // The user's line is indented already.
         _ if line.trim().is_empty() => code.strip_prefix(line).unwrap_or(code),
@@ -63,8 +64,8 @@ pub(crate) fn fit<'a>(text: &'a str, around: &Around, was_cut: bool) -> &'a str 
     let whole_lines =
         text.rfind('\n').map(|end| &text[..end]).filter(|it| was_cut && !it.trim().is_empty());
     let mut text = whole_lines.unwrap_or(text);
-    let most_lines = if around.is_mid_line() { 1 } else { MAX_LINES };
-    if let Some(end) = line_starts(text).nth(most_lines) {
+    let max_lines = if around.is_mid_line() { 1 } else { MAX_LINES };
+    if let Some(end) = line_starts(text).nth(max_lines) {
         text = &text[..end];
     }
     let end = [leaves_block(text, around), repeats_lines(text, around)].into_iter().flatten().min();

@@ -50,14 +50,15 @@ pub trait ContextSource: Send + Sync {
     async fn find(&self, names: &[&str], current: Option<&Path>, cx: &Context) -> Vec<Snippet>;
 }
 
-/// The best first, in at most `most_bytes`.
+/// The best first, in at most `max_bytes`.
 pub(crate) async fn gather(
     request: &CompletionRequest,
     source: Option<&dyn ContextSource>,
-    most_bytes: usize,
+    max_bytes: usize,
     cx: &Context,
 ) -> Vec<Snippet> {
-    let (names, current) = (nearby_names(request.sides().0), request.document.path.as_deref());
+    let names = nearby_names(request.sides().0);
+    let current = request.document.path.as_deref();
     if names.is_empty() {
         return Vec::new();
     }
@@ -75,7 +76,8 @@ pub(crate) async fn gather(
         );
     }
 
-    let (mut snippets, mut room) = (Vec::<Snippet>::new(), most_bytes);
+    let mut snippets = Vec::<Snippet>::new();
+    let mut room = max_bytes;
     for Snippet { name, text } in found {
         let name = if text.len() <= room {
             crate::agent::allowed_name(name.as_ref(), cx).await.ok()
@@ -107,7 +109,8 @@ fn nearby_names(before: &str) -> Vec<&str> {
 
 /// The lines of `document` that have the most of the names, and their worth. Nearer names count more.
 fn best_window(document: &Document, finders: &[Finder<'_>]) -> Option<(usize, Snippet)> {
-    let (name, text) = (document.path.as_ref()?.to_str()?, document.text.as_str());
+    let name = document.path.as_ref()?.to_str()?;
+    let text = document.text.as_str();
     let scanned = &text.as_bytes()[..text.len().min(MAX_SCANNED_BYTES)];
     let places = finders.iter().enumerate().flat_map(|(name, finder)| {
         finder.find_iter(scanned).take(MAX_MATCHES).map(move |at| (at, name))

@@ -25,8 +25,8 @@ pub struct CompletionItem {
 pub(crate) fn of(suggestion: &str, request: &CompletionRequest) -> Vec<CompletionItem> {
     let before = request.sides().0;
     let word = last_word(before);
-    let (whole, replaces) =
-        (format!("{word}{suggestion}"), before.len() - word.len()..before.len());
+    let whole = format!("{word}{suggestion}");
+    let replaces = before.len() - word.len()..before.len();
     let item = |text: &str| {
         let mut lines = text.trim_start().lines();
         let first = text::clip(lines.next().unwrap_or_default(), LONGEST_LABEL);

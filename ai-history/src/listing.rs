@@ -53,24 +53,25 @@ pub(crate) fn list(
     store: &Path,
     filter: &SessionFilter,
 ) -> Result<Vec<SessionSummary>, StoreError> {
-    let (most, log) =
-        (filter.limit.unwrap_or(usize::MAX), fs::read_to_string(store.join(RECENT).join(LOG)).ok());
+    let max = filter.limit.unwrap_or(usize::MAX);
+    let log = fs::read_to_string(store.join(RECENT).join(LOG)).ok();
     let mut sessions = match log
         .filter(|log| log.len() < MAX_LOG_BYTES && log.ends_with('\n') && is_whole(store))
     {
         Some(log) => {
-            let (wanted, mut seen) = (filter.workspace.as_deref().map(hash), HashSet::new());
+            let wanted = filter.workspace.as_deref().map(hash);
+            let mut seen = HashSet::new();
             let lines = log.rsplit('\n').filter_map(|line| line.split_once(' '));
             let ids = lines.filter(|(id, workspace)| {
                 wanted.as_ref().is_none_or(|it| it == workspace) && seen.insert(*id)
             });
-            ids.filter_map(|(id, _)| summary(store, id)).take(most.saturating_add(MARGIN)).collect()
+            ids.filter_map(|(id, _)| summary(store, id)).take(max.saturating_add(MARGIN)).collect()
         }
         None => rebuild(store)?,
     };
     sessions.retain(|session| filter.matches(&session.1.header));
     sessions.sort_unstable_by(|a, b| (b.0, &b.1.header.id).cmp(&(a.0, &a.1.header.id)));
-    Ok(sessions.into_iter().take(most).map(|(_, session)| session).collect())
+    Ok(sessions.into_iter().take(max).map(|(_, session)| session).collect())
 }
 
 fn rebuild(store: &Path) -> Result<Vec<(u128, SessionSummary)>, StoreError> {
@@ -80,7 +81,8 @@ fn rebuild(store: &Path) -> Result<Vec<(u128, SessionSummary)>, StoreError> {
     let recent = store.join(RECENT);
     _ = (disk::create_folder(&recent), fs::remove_file(recent.join(STAMP)));
     let before = look(store);
-    let (mut sessions, mut has_new_folder) = (Vec::new(), false);
+    let mut sessions = Vec::new();
+    let mut has_new_folder = false;
     for (name, folder) in disk::entries(store)? {
         match summary(store, &name) {
             Some(session) => sessions.push(session),

@@ -47,7 +47,8 @@ impl JournalStore {
 #[async_trait]
 impl SessionStore for JournalStore {
     async fn read(&self, id: &SessionId, from: u64) -> Result<StoredSession, StoreError> {
-        let (path, id) = (self.journal_path(id), id.clone());
+        let path = self.journal_path(id);
+        let id = id.clone();
         blocking(move || Journal::open(&path, &id)?.supported()?.read(from)).await
     }
 
@@ -56,21 +57,26 @@ impl SessionStore for JournalStore {
         header: &SessionHeader,
         create: bool,
     ) -> Result<Box<dyn SessionWriter>, StoreError> {
-        let (store, folder, header) =
-            (self.folder.clone(), self.session(&header.id), header.clone());
+        let store = self.folder.clone();
+        let folder = self.session(&header.id);
+        let header = header.clone();
         let open =
             move || listing::noting(&store, &header, || Writer::open(&folder, &header, create));
         Ok(Box::new(blocking(open).await?))
     }
 
     async fn list(&self, filter: &SessionFilter) -> Result<Vec<SessionSummary>, StoreError> {
-        let (folder, filter) = (self.folder.clone(), filter.clone());
+        let folder = self.folder.clone();
+        let filter = filter.clone();
         blocking(move || listing::list(&folder, &filter)).await
     }
 
     async fn delete(&self, id: &SessionId) -> Result<(), StoreError> {
-        let (folder, path, name) = (self.session(id), self.journal_path(id), id.clone());
-        let (locked, store) = (folder.clone(), self.folder.clone());
+        let folder = self.session(id);
+        let path = self.journal_path(id);
+        let name = id.clone();
+        let locked = folder.clone();
+        let store = self.folder.clone();
         let lock = blocking(move || Lock::take(&locked, &name)).await?;
         // First, so that if it fails the session is still there to be deleted again.
         if let Some(history) = &self.history {
@@ -95,8 +101,9 @@ impl SessionStore for JournalStore {
         digest: &Digest,
         bytes: &[u8],
     ) -> Result<(), StoreError> {
-        let (folder, name, bytes) =
-            (self.session(id).join(FILES), digest.to_string(), bytes.to_vec());
+        let folder = self.session(id).join(FILES);
+        let name = digest.to_string();
+        let bytes = bytes.to_vec();
         blocking(move || match fs::metadata(folder.join(&name)) {
             Ok(kept) if kept.len() == bytes.len() as u64 => Ok(()),
             _ => disk::write_whole(&folder, &name, &bytes),
@@ -110,17 +117,22 @@ impl SessionStore for JournalStore {
     }
 
     async fn leave_message(&self, id: &SessionId, message: &str) -> Result<(), StoreError> {
-        let (folder, message) = (self.session(id).join(INBOX), message.to_owned());
+        let folder = self.session(id).join(INBOX);
+        let message = message.to_owned();
         let time = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         let name = format!("{time:020}-{}.json", std::process::id());
         blocking(move || disk::write_whole(&folder, &name, message.as_bytes())).await
     }
 
     async fn set_unsettled(&self, id: &SessionId, unsettled: bool) -> Result<(), StoreError> {
-        let (folder, id) = (self.folder.join(UNSETTLED), id.clone());
-        blocking(move || match unsettled {
-            true => disk::write_whole(&folder, id.as_str(), b""),
-            false => disk::remove(&folder.join(id.as_str())),
+        let folder = self.folder.join(UNSETTLED);
+        let id = id.clone();
+        blocking(move || {
+            if unsettled {
+                disk::write_whole(&folder, id.as_str(), b"")
+            } else {
+                disk::remove(&folder.join(id.as_str()))
+            }
         })
         .await
     }

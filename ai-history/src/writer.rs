@@ -59,7 +59,8 @@ impl Writer {
         if create {
             disk::create_folder(folder)?;
         }
-        let (lock, path) = (Lock::take(folder, &header.id)?, folder.join(journal::FILE));
+        let lock = Lock::take(folder, &header.id)?;
+        let path = folder.join(journal::FILE);
         let is_new = match Journal::open(&path, &header.id).and_then(Journal::supported) {
             Err(StoreError::NotFound(_)) if create => true,
             opened => opened.map(|_| false)?,
@@ -81,7 +82,8 @@ impl Writer {
 
 impl Open {
     fn ends_a_line(&self) -> io::Result<bool> {
-        let (mut file, mut last) = (&self.file, [0]);
+        let mut file = &self.file;
+        let mut last = [0];
         file.seek(SeekFrom::End(-1))?;
         file.read_exact(&mut last)?;
         Ok(last == *b"\n")
@@ -99,12 +101,14 @@ impl Open {
 #[async_trait]
 impl SessionWriter for Writer {
     async fn append(&mut self, records: &[Record]) -> Result<u64, StoreError> {
-        let (open, bytes) = (self.open.clone(), journal::lines(records)?);
+        let open = self.open.clone();
+        let bytes = journal::lines(records)?;
         blocking(move || open.append(&bytes)).await
     }
 
     async fn sync(&mut self) -> Result<(), StoreError> {
-        let (open, is_new) = (self.open.clone(), std::mem::take(&mut self.is_new));
+        let open = self.open.clone();
+        let is_new = std::mem::take(&mut self.is_new);
         blocking(move || {
             open.file.sync_data().map_err(failed("write", &open.path))?;
             if is_new {

@@ -32,17 +32,18 @@ pub fn register(ai: AiBuilder, index: &CodeIndex) -> AiBuilder {
 }
 
 /// The best hits, cut down so that together they fit, and a few lines with their constants.
-async fn within(hits: Vec<Hit>, most_bytes: usize) -> Result<Vec<Hit>, IndexError> {
+async fn within(hits: Vec<Hit>, max_bytes: usize) -> Result<Vec<Hit>, IndexError> {
     blocking(move || {
-        let shown = excerpts(&hits, most_bytes);
+        let shown = excerpts(&hits, max_bytes);
         let constants = constants::for_hits(&hits, &shown);
         Ok([shown, constants].concat())
     })
     .await
 }
 
-fn excerpts(hits: &[Hit], most_bytes: usize) -> Vec<Hit> {
-    let (count, mut room) = (hits.len().min(most_bytes / MIN_HIT_BYTES).max(1), most_bytes);
+fn excerpts(hits: &[Hit], max_bytes: usize) -> Vec<Hit> {
+    let count = hits.len().min(max_bytes / MIN_HIT_BYTES).max(1);
+    let mut room = max_bytes;
     let cut = |(index, hit): (usize, &Hit)| {
         // The first gets a double share, and what a short one leaves goes to the next.
         let left = count - index;
@@ -99,11 +100,13 @@ impl Tool for SearchCode {
 
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
         let title = format!("Search for {}", ai_core::text::clip(input.query.trim(), 100));
-        let (index, cx, mut request) =
-            (self.0.clone(), cx.clone(), SearchRequest::from(input.query));
+        let index = self.0.clone();
+        let cx = cx.clone();
+        let mut request = SearchRequest::from(input.query);
         request.limit = MAX_HITS;
         if let Some(path) = input.path.filter(|path| !path.trim().is_empty()) {
-            let (files, path) = (cx.files()?, cx.files()?.resolve(path).await?);
+            let files = cx.files()?;
+            let path = cx.files()?.resolve(path).await?;
             files
                 .entry(&path)
                 .await?

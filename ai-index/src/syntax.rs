@@ -27,7 +27,9 @@ impl Diagnostics for SyntaxCheck {
 
 fn errors(language: Language, text: &str) -> Option<Vec<Diagnostic>> {
     let tree = language.parse(text)?;
-    let (mut found, mut pending, mut cursor) = (Vec::new(), vec![tree.root_node()], tree.walk());
+    let mut found = Vec::new();
+    let mut pending = vec![tree.root_node()];
+    let mut cursor = tree.walk();
     while let Some(node) = pending.pop().filter(|_| found.len() < MAX_ERRORS) {
         let inner: Vec<_> = node.children(&mut cursor).filter(Node::has_error).collect();
         // An error inside another is the more exact. A missing line end has no node of its own.
@@ -40,7 +42,8 @@ fn errors(language: Language, text: &str) -> Option<Vec<Diagnostic>> {
 }
 
 fn describe(node: Node<'_>, text: &str) -> Diagnostic {
-    let (start, point) = (node.start_byte(), node.start_position());
+    let start = node.start_byte();
+    let point = node.start_position();
     let before = text.get(start - point.column..start).unwrap_or_default();
     let number = |index: usize| u32::try_from(index + 1).unwrap_or(u32::MAX);
     let position = Position { line: number(point.row), column: number(before.chars().count()) };

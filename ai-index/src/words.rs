@@ -27,16 +27,18 @@ pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = (usize, &str)> {
 /// The words of an identifier. Chinese and Japanese, which have no spaces, give pairs of characters.
 pub(crate) fn parts(identifier: &str) -> Vec<Range<usize>> {
     let is_ideograph = |c: char| matches!(c, '\u{3040}'..='\u{9fff}');
-    let (mut parts, mut start) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
     let mut characters = identifier.char_indices().peekable();
     while let Some((at, this)) = characters.next() {
         let (end, next) = characters.peek().copied().unwrap_or((identifier.len(), '_'));
         let after_next = identifier[end..].chars().nth(1).unwrap_or('_');
         if is_ideograph(this) {
             let is_alone = !identifier[..at].ends_with(is_ideograph);
-            match is_ideograph(next) {
-                true => parts.push(at..end + next.len_utf8()),
-                false => parts.extend(is_alone.then_some(at..end)),
+            if is_ideograph(next) {
+                parts.push(at..end + next.len_utf8())
+            } else {
+                parts.extend(is_alone.then_some(at..end))
             }
         } else if this != '_' {
             // The `s` of `URLs` is no word.

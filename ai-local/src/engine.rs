@@ -113,7 +113,8 @@ fn choose_context<'a>(
 fn read(network: &Network, context: &mut Context, tokens: &[u32], job: &Job) -> Result<Hidden> {
     let long = tokens.len() > BATCH;
     let mut meter = long.then(|| job.meter("Reading the prompt", 0, tokens.len() as u64));
-    let (mut hidden, mut done) = (None, 0);
+    let mut hidden = None;
+    let mut done = 0;
     for batch in tokens.chunks(BATCH) {
         hidden = Some(network.read(context, batch, job)?);
         done += batch.len() as u64;

@@ -76,10 +76,12 @@ pub(crate) struct Meter<'a> {
 impl Meter<'_> {
     /// Also a [`Job::checkpoint`].
     pub(crate) fn set(&mut self, done: u64) -> Result<()> {
-        let (gain, total) = (done.saturating_sub(self.reported.done), self.reported.total);
+        let gain = done.saturating_sub(self.reported.done);
+        let total = self.reported.total;
         let due = gain >= total / 100 && self.reported_at.elapsed() >= HEARTBEAT;
         if gain > 0 && (due || done == total) {
-            (self.reported.done, self.reported_at) = (done, Instant::now());
+            self.reported.done = done;
+            self.reported_at = Instant::now();
             self.job.send(ModelEvent::Progress(self.reported.clone()));
         }
         self.job.checkpoint()

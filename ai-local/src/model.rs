@@ -82,7 +82,8 @@ impl Worker {
     fn submit(&self, task: Task) -> Result<()> {
         let queue = self.queue.get_or_init(|| {
             let (queue, tasks) = mpsc::channel();
-            let (store, settings) = (self.store.clone(), self.settings.clone());
+            let store = self.store.clone();
+            let settings = self.settings.clone();
             let thread = std::thread::Builder::new().name("ai-local".to_owned());
             thread.spawn(move || serve(&tasks, &store, &settings)).map_err(internal)?;
             Ok(queue)

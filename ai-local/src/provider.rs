@@ -97,7 +97,8 @@ impl LocalProvider {
 
         let settings = self.options.models.get(name).cloned().unwrap_or_default();
         let mut info = ModelInfo::new(format!("{}/{name}", self.options.name));
-        (info.small, info.local) = (true, true);
+        info.small = true;
+        info.local = true;
         info.set(Capability::Reasoning, outline.is_some_and(|outline| outline.reasons));
         let mut info = info.with_settings(&settings);
         // A setting can narrow the window, but cannot widen it or give the model eyes.

@@ -45,8 +45,8 @@ impl Documents {
                 continue;
             };
             let text = Arc::make_mut(&mut document.text);
-            let (start, end) =
-                (encoding.offset(text, range.start), encoding.offset(text, range.end));
+            let start = encoding.offset(text, range.start);
+            let end = encoding.offset(text, range.end);
             text.replace_range(start.min(end)..start.max(end), &new);
         }
     }

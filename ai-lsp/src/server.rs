@@ -52,11 +52,19 @@ pub(crate) async fn run(
     // As a stream, so that a message which is half read is not lost when something else comes first.
     let read = |mut input| async move { Some((wire::read(&mut input).await.transpose()?, input)) };
     let mut frames = pin!(stream::unfold(BufReader::new(input), read));
-    let ((notes, mut noted), mut told) = (mpsc::channel(MAX_NOTES), HashSet::new());
-    let (folders, (documents, pending, running, outbox)) =
-        (Folders::new(setup, notes.clone()), Default::default());
-    let mut server =
-        Server { stage: Stage::New, model, documents, folders, notes, pending, running, outbox };
+    let (notes, mut noted) = mpsc::channel(MAX_NOTES);
+    let mut told = HashSet::new();
+    let folders = Folders::new(setup, notes.clone());
+    let mut server = Server {
+        stage: Stage::New,
+        model,
+        documents: Default::default(),
+        folders,
+        notes,
+        pending: Default::default(),
+        running: Default::default(),
+        outbox: Default::default(),
+    };
     loop {
         tokio::select! {
             biased;
@@ -176,9 +184,10 @@ impl Server {
                 let DocumentParams { text_document, content_changes, .. } =
                     DocumentParams::deserialize(params)?;
                 self.stop(|_, uri| uri == text_document.uri, false);
-                match method.ends_with("Close") {
-                    true => self.documents.close(&text_document.uri),
-                    false => self.documents.change(&text_document.uri, content_changes),
+                if method.ends_with("Close") {
+                    self.documents.close(&text_document.uri)
+                } else {
+                    self.documents.change(&text_document.uri, content_changes)
                 }
             }
             _ => {}
@@ -190,9 +199,10 @@ impl Server {
     fn stop(&mut self, is_meant: impl Fn(&Value, &str) -> bool, was_asked: bool) {
         for (id, _, work) in self.pending.extract_if(.., |(id, uri, _)| is_meant(id, uri)) {
             work.abort();
-            self.outbox.push(match was_asked {
-                true => protocol::error(&id, protocol::REQUEST_CANCELLED, "cancelled"),
-                false => protocol::result(&id, json!({ "isIncomplete": true, "items": [] })),
+            self.outbox.push(if was_asked {
+                protocol::error(&id, protocol::REQUEST_CANCELLED, "cancelled")
+            } else {
+                protocol::result(&id, json!({ "isIncomplete": true, "items": [] }))
             });
         }
     }
@@ -203,15 +213,17 @@ impl Server {
         params: DocumentParams,
         is_inline: bool,
     ) -> Result<(), String> {
-        let (uri, position) =
-            (params.text_document.uri, params.position.ok_or("there is no position")?);
+        let uri = params.text_document.uri;
+        let position = params.position.ok_or("there is no position")?;
         let mut request =
             self.documents.request(&uri, position).ok_or_else(|| format!("{uri} is not open"))?;
         // For a menu, editors also say "invoked" as the user types.
         request.is_explicit = is_inline && params.context["triggerKind"] == 1;
         request.model.clone_from(&self.model);
         let folder = self.folders.of(request.document.path.as_deref());
-        let (encoding, notes, own_id) = (self.documents.encoding, self.notes.clone(), id.clone());
+        let encoding = self.documents.encoding;
+        let notes = self.notes.clone();
+        let own_id = id.clone();
         let (work, handle) = abortable(async move {
             let items = items(folder, request, encoding, position.line, is_inline).await;
             let items =
@@ -243,7 +255,8 @@ async fn items(
         .agent(request.model.is_none())
         .await
         .map_err(|error| Note::Warning(error.to_string()))?;
-    let (text, offset) = (request.document.text.clone(), request.offset);
+    let text = request.document.text.clone();
+    let offset = request.offset;
     let range = |start| Range {
         start: encoding.position(&text, line, start),
         end: encoding.position(&text, line, offset),
@@ -278,7 +291,8 @@ fn mend(bytes: &[u8]) -> String {
         .map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len()));
     let text: String = chunks.collect();
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut mended, mut rest) = (String::with_capacity(text.len()), &*text);
+    let mut mended = String::with_capacity(text.len());
+    let mut rest = &*text;
     while let Some(at) = rest.find('\\') {
         let (plain, escape) = rest.split_at(at);
         let (length, is_half) = match (unit(escape), escape.get(6..).and_then(unit)) {

@@ -16,7 +16,8 @@ pub(crate) enum Frame {
 
 /// `None` at the end of input.
 pub(crate) async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<Frame>> {
-    let (mut headers, mut length) = ((&mut *input).take(MAX_HEADER_BYTES), None::<u64>);
+    let mut headers = (&mut *input).take(MAX_HEADER_BYTES);
+    let mut length = None::<u64>;
     let length = loop {
         let mut line = Vec::new();
         if headers.read_until(b'\n', &mut line).await? == 0 && headers.limit() > 0 {
@@ -36,7 +37,8 @@ pub(crate) async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<
             }
         }
     };
-    let (mut body, mut bytes) = (input.take(length), Vec::new());
+    let mut body = input.take(length);
+    let mut bytes = Vec::new();
     if length > MAX_MESSAGE_BYTES {
         tokio::io::copy_buf(&mut body, &mut tokio::io::sink()).await?;
         return Ok(Some(Frame::TooLarge));

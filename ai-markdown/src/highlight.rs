@@ -81,7 +81,8 @@ impl Highlighter {
         self.lines += 1;
         let is_wanted = self.lines <= MAX_LINES && line.len() <= MAX_LINE_BYTES;
         let (parser, stack) = self.state.as_mut().filter(|_| is_wanted)?;
-        let (mut starts, mut last) = (vec![(0, kind_of(stack))], 0);
+        let mut starts = vec![(0, kind_of(stack))];
+        let mut last = 0;
         for (at, operation) in parser.parse_line(line, &SYNTAXES).ok()? {
             stack.apply(&operation).ok()?;
             last = line.floor_char_boundary(at).max(last);

@@ -147,7 +147,8 @@ impl Reader<'_> {
                     self.mark_restart(at, item);
                 }
                 if let Some(Container::Item { number, is_first, .. }) = self.lists.last_mut() {
-                    (*number, *is_first) = (number.map(|it| it.saturating_add(1)), false);
+                    *number = number.map(|it| it.saturating_add(1));
+                    *is_first = false;
                 }
             }
             Tag::CodeBlock(kind) => {
@@ -164,7 +165,9 @@ impl Reader<'_> {
                     Alignment::Right => Align::Right,
                     _ => Align::Left,
                 });
-                let (align, head, rows) = (align.collect(), Vec::new(), Vec::new());
+                let align = align.collect();
+                let head = Vec::new();
+                let rows = Vec::new();
                 self.leaf = Some(BlockKind::Table { align, head, rows });
             }
             _ => {}
@@ -195,7 +198,9 @@ impl Reader<'_> {
             TagEnd::CodeBlock | TagEnd::Table => {
                 let reaches_end = self.code_end.max(self.parsed.open_code.unwrap_or(0));
                 let open_code = self.parsed.open_code.filter(|_| reaches_end == self.source.len());
-                self.leaf.take().into_iter().for_each(|kind| self.add(kind));
+                if let Some(kind) = self.leaf.take() {
+                    self.add(kind);
+                }
                 self.parsed.open_code = open_code;
             }
             TagEnd::BlockQuote(_) | TagEnd::Item => {

@@ -128,14 +128,15 @@ impl Markdown {
     fn take_code(&mut self, settled: &mut Vec<Block>) {
         let Some(mut code) = self.code.take() else { return };
         let line = &self.pending[code.body..];
-        let text = match code.is_mid_line {
-            true => line.replace("\r\n", "\n"),
-            false => match self.parse_up_to(self.pending.len()) {
+        let text = if code.is_mid_line {
+            line.replace("\r\n", "\n")
+        } else {
+            match self.parse_up_to(self.pending.len()) {
                 Parsed { blocks, open_code, .. } if open_code == Some(code.body) => {
                     blocks.last().map(Block::text).unwrap_or_default()
                 }
                 _ => return,
-            },
+            }
         };
         code.is_mid_line = !line.ends_with('\n');
         add(settled, code.part(&text));
@@ -145,7 +146,8 @@ impl Markdown {
 
     /// Gives out a block that has not ended, so that the tail stays short.
     fn cut(&mut self, settled: &mut Vec<Block>) {
-        let (text, half) = (&self.pending, self.pending.len() / 2);
+        let text = &self.pending;
+        let half = self.pending.len() / 2;
         // Anything but a letter might start a list or a heading.
         let word = || {
             let mut starts = text.rmatch_indices(' ').map(|(at, _)| at + 1);
@@ -158,14 +160,17 @@ impl Markdown {
         let is_open = last_line.is_some_and(|line| !line.trim().is_empty());
         let head: String = before[restart.at..].split_inclusive('\n').take(2).collect();
         let mut blocks: Vec<_> = blocks.into_iter().skip(self.given).map(highlighted).collect();
-        let (mut pending, mut continues) = (rest.to_owned(), false);
+        let mut pending = rest.to_owned();
+        let mut continues = false;
         match blocks.last_mut().filter(|last| is_open && last.containers.is_empty()) {
             Some(Block { kind: BlockKind::Table { .. }, .. }) if head.len() < half / 2 => {
                 (pending, continues) = (head + rest, true)
             }
             Some(Block { kind: BlockKind::Paragraph { spans }, .. }) => {
                 let gap = before.chars().next_back().filter(char::is_ascii_whitespace);
-                spans.last_mut().into_iter().for_each(|span| span.text.extend(gap));
+                if let Some(span) = spans.last_mut() {
+                    span.text.extend(gap);
+                }
                 continues = true;
             }
             _ => {}
@@ -181,7 +186,8 @@ impl OpenCode {
             BlockKind::Code { language, .. } => language.clone(),
             _ => String::new(),
         };
-        let (text, highlighter) = (block.text(), Highlighter::new(&language));
+        let text = block.text();
+        let highlighter = Highlighter::new(&language);
         let empty = Block { kind: BlockKind::Code { language, tokens: Vec::new() }, ..block };
         let mut code = Self { body, empty, highlighter, is_mid_line: false };
         settled.push(code.part(&text));

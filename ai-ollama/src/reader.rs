@@ -54,7 +54,8 @@ impl ReplyReader for Reader {
         self.assembler.text(&text(&line.message["content"]), events);
         events.extend((!line.response.is_empty()).then_some(ModelEvent::Text(line.response)));
         for call in line.message["tool_calls"].as_array().into_iter().flatten() {
-            let (id, function) = (text(&call["id"]), &call["function"]);
+            let id = text(&call["id"]);
+            let function = &call["function"];
             self.assembler.call(ToolCall::new(
                 id,
                 text(&function["name"]),

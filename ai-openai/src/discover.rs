@@ -55,7 +55,8 @@ impl Discovered {
     }
 
     async fn ask_unknown_server(&mut self, endpoint: &Endpoint) {
-        let (listing, root) = (get(endpoint, "/models").await, endpoint.without_suffix("/v1"));
+        let listing = get(endpoint, "/models").await;
+        let root = endpoint.without_suffix("/v1");
         let entries = wire::models(&listing);
         self.add(entries, "id", listed);
         match entries {

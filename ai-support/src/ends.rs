@@ -32,7 +32,8 @@ impl Ends {
     /// The text, cut at line ends where it is cut at all.
     pub fn text(&self) -> String {
         let start = self.tail_start();
-        let (head, tail) = (&self.head, &self.tail[start..]);
+        let head = &self.head;
+        let tail = &self.tail[start..];
         if self.missing == 0 && start == 0 {
             return [head, tail].concat();
         }

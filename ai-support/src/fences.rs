@@ -50,7 +50,8 @@ impl Fences {
     fn end_line(&mut self) {
         let line = std::mem::take(&mut self.line);
         if self.is_quoted && !line.is_quoted {
-            (self.open, self.is_quoted) = (None, false);
+            self.open = None;
+            self.is_quoted = false;
         }
         let is_bare = !line.has_other_text && !line.is_item && line.is_quoted == self.is_quoted;
         let Some((mark, length)) = line.run.filter(|(_, length)| *length >= 3) else { return };
@@ -58,8 +59,9 @@ impl Fences {
             None if mark == b'~' || !line.later_backtick => {
                 (self.open, self.is_quoted) = (line.run, line.is_quoted)
             }
-            Some((open, least)) if open == mark && length >= least && is_bare => {
-                (self.open, self.is_quoted) = (None, false);
+            Some((open, min)) if open == mark && length >= min && is_bare => {
+                self.open = None;
+                self.is_quoted = false;
             }
             _ => {}
         }
@@ -71,7 +73,8 @@ impl Line {
         if byte == b'`' {
             self.backticks += 1;
         } else {
-            (self.span, self.backticks) = (self.span_after_run(), 0);
+            self.span = self.span_after_run();
+            self.backticks = 0;
         }
         match &mut self.run {
             None if !self.has_other_text && matches!(byte, b'`' | b'~') => {

@@ -94,11 +94,13 @@ impl TerminalAgent {
             Some(chosen) => self.ai.models().select_from(chosen, &need()).await?,
             None => self.ai.models().select(ID, &need()).await?,
         };
-        let (prompts, cx, recent) =
-            (self.ai.prompts().await, Context::new(&self.ai), last_lines(&request.recent_output));
+        let prompts = self.ai.prompts().await;
+        let cx = Context::new(&self.ai);
+        let recent = last_lines(&request.recent_output);
         // Theia's names, so that its users' overrides work.
         let values = |wish, recent| {
-            let (shell, folder) = (request.shell.as_str(), request.folder.as_str());
+            let shell = request.shell.as_str();
+            let folder = request.folder.as_str();
             [
                 ("userRequest", wish),
                 ("shell", shell),

@@ -7,7 +7,8 @@ use ai_core::{Message, ModelRequest};
 /// It has to start with the user and end with the user or a result. No message is empty, and no two
 /// from the same side follow each other. Every call has an id of its own, and its result comes next.
 pub fn check_history(request: &ModelRequest) -> Result<(), String> {
-    let (mut ids, mut unanswered) = (HashSet::new(), VecDeque::new());
+    let mut ids = HashSet::new();
+    let mut unanswered = VecDeque::new();
     let mut previous = None;
     for (index, message) in request.messages.iter().enumerate() {
         let fault = |what: &str| Err(format!("message {index} {what}: {message:?}"));

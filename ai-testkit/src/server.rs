@@ -132,7 +132,8 @@ impl fmt::Debug for MockServer {
 impl State {
     fn serve(&self, stream: &TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
-        let (mut reader, mut writer) = (BufReader::new(stream), BufWriter::new(stream));
+        let mut reader = BufReader::new(stream);
+        let mut writer = BufWriter::new(stream);
         while let Some(request) = read_request(&mut reader)? {
             lock(&self.requests).push(request.clone());
             let reply = lock(&self.script)(&request);

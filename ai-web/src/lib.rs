@@ -56,8 +56,14 @@ pub struct WebHost {
 impl WebHost {
     /// A host for `folder`. `setup` is asked again whenever the user's settings may have changed.
     pub fn new(setup: impl Setup + 'static, folder: impl Into<PathBuf>) -> Self {
-        let (model, token, hosts, frames) = Default::default();
-        Self { setup: Arc::new(setup), folder: folder.into(), model, token, hosts, frames }
+        Self {
+            setup: Arc::new(setup),
+            folder: folder.into(),
+            model: Default::default(),
+            token: Default::default(),
+            hosts: Default::default(),
+            frames: Default::default(),
+        }
     }
 
     /// Sets the model that sessions start with.

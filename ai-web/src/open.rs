@@ -17,6 +17,8 @@ pub(crate) struct Open {
     pub(crate) ask: Mutex<Option<(Ask, Value)>>,
     /// Touched whenever the state changes with no event to tell of it.
     pub(crate) changes: watch::Sender<()>,
+    /// Held while a message is being resolved, when it has no turn yet that a stop could reach.
+    pub(crate) sending: tokio::sync::Mutex<()>,
     /// The session has been deleted.
     pub(crate) closed: CancellationToken,
 }
@@ -35,6 +37,7 @@ impl Open {
                 session: Mutex::new(session),
                 ask: Mutex::default(),
                 changes: watch::Sender::default(),
+                sending: tokio::sync::Mutex::default(),
                 closed: CancellationToken::new(),
             }
         })
@@ -58,11 +61,11 @@ impl Open {
     }
 
     pub(crate) async fn stop(&self) {
-        let session = self.session();
-        if session.is_running() {
-            session.cancel();
-            session.idle().await;
-        }
+        // A message may be waiting for what runs now.
+        self.session().cancel();
+        let _sending = self.sending.lock().await;
+        self.session().cancel();
+        self.session().idle().await;
     }
 
     fn pose(&self, ask: Ask) {
@@ -78,7 +81,8 @@ impl Open {
 
     /// All that is not in the events.
     pub(crate) fn state(&self) -> Value {
-        let (session, ask) = (self.session(), lock(&self.ask));
+        let session = self.session();
+        let ask = lock(&self.ask);
         let options = session.options();
         json!({
             "running": session.is_running(),

@@ -62,8 +62,8 @@ impl Workspace for DiskWorkspace {
             }
             // Otherwise one huge folder would hide all that come after it.
             let mut files = walk(folder, Some(OVERVIEW_DEPTH), limit);
-            let least = folder.components().count() + OVERVIEW_DEPTH;
-            files.extend(all.into_iter().filter(|path| path.components().count() > least));
+            let min = folder.components().count() + OVERVIEW_DEPTH;
+            files.extend(all.into_iter().filter(|path| path.components().count() > min));
             Ok(files)
         })
         .await
@@ -162,7 +162,9 @@ fn walk(folder: &Path, depth: Option<usize>, limit: usize) -> Vec<PathBuf> {
 
 /// Like `canonicalize`, but the end of the path may be missing, also behind a dangling link.
 fn real_path(path: &Path) -> io::Result<PathBuf> {
-    let (mut existing, mut missing, mut links) = (path.to_owned(), Vec::<OsString>::new(), 0);
+    let mut existing = path.to_owned();
+    let mut missing = Vec::<OsString>::new();
+    let mut links = 0;
     loop {
         let error = match dunce::canonicalize(&existing) {
             Ok(real) => return Ok(missing.iter().rev().fold(real, |path, name| path.join(name))),
@@ -201,7 +203,8 @@ fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
     if existing.as_ref().is_some_and(|existing| existing.permissions().readonly()) {
         return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
     }
-    let (folder, partial) = (path.parent().ok_or(ErrorKind::InvalidInput)?, partial_path(path));
+    let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
+    let partial = partial_path(path);
     fs::create_dir_all(folder)?;
     // Made anew, so that a link planted under this name is not followed.
     _ = fs::remove_file(&partial);

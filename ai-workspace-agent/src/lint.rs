@@ -85,7 +85,8 @@ async fn check(
     path: &ai_core::WorkspacePath,
     state: Option<&FileState>,
 ) -> Option<Vec<Diagnostic>> {
-    let (diagnostics, file) = (cx.ai().diagnostics()?, text::decode(&state?.bytes)?);
+    let diagnostics = cx.ai().diagnostics()?;
+    let file = text::decode(&state?.bytes)?;
     diagnostics.check(path.path(), &file.text).await.ok()?
 }
 

@@ -65,7 +65,8 @@ impl Variable for File {
         // Those that start so, then those whose own name does, then those that hold it anywhere.
         let ranked = names.chain(HashSet::<_>::from_iter(folders)).filter_map(|path| {
             let lower = path.to_lowercase();
-            let (at, name) = (lower.find(&prefix)?, lower.trim_end_matches('/'));
+            let at = lower.find(&prefix)?;
+            let name = lower.trim_end_matches('/');
             let own = name.rsplit('/').next().is_some_and(|own| own.starts_with(&prefix));
             Some(((at > 0, !own, name.matches('/').count()), path))
         });
@@ -120,7 +121,8 @@ impl Variable for Simple {
 }
 
 async fn instructions(cx: &Context) -> Result<String, FileError> {
-    let (files, mut all) = (cx.files()?, Vec::new());
+    let files = cx.files()?;
+    let mut all = Vec::new();
     for root in files.roots() {
         let read =
             async { files.read_text(&files.resolve(root.join(INSTRUCTIONS_FILE)).await?).await };

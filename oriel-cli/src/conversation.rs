@@ -49,7 +49,8 @@ pub(crate) async fn session(chat: &ChatService, flags: TurnFlags) -> Result<Sess
         None => chat.new_session().await?,
     };
     session.configure(|options| {
-        (options.model, options.agent) = (flags.model, flags.agent);
+        options.model = flags.model;
+        options.agent = flags.agent;
         options.mode =
             flags.mode.or(flags.check.as_ref().map(|_| Mode::Goal)).unwrap_or(options.mode);
         options.approval = flags.approval.unwrap_or(options.approval);
@@ -142,12 +143,15 @@ impl Conversation {
     }
 
     async fn follow(&mut self, mut turn: Turn) -> Result<(), Failure> {
-        let (mut printer, mut ask, mut result) = (Printer::default(), None::<Ask>, Ok(()));
+        let mut printer = Printer::default();
+        let mut ask = None::<Ask>;
+        let mut result = Ok(());
         if self.json {
             result =
                 screen::println(serde_json::json!({ "type": "session", "id": self.session.id() }));
         }
-        let (mut has_input, mut is_stopping) = (true, false);
+        let mut has_input = true;
+        let mut is_stopping = false;
         while result.is_ok() {
             let wants_line =
                 has_input && (ask.is_some() || self.can_steer && self.typed_ahead.is_none());

@@ -20,7 +20,8 @@ use tracing_subscriber::prelude::*;
 use failure::Failure;
 
 fn main() -> ExitCode {
-    let (args, environment) = (args::Args::read(), Environment::from_process());
+    let args = args::Args::read();
+    let environment = Environment::from_process();
     if let Some(targets) =
         environment.get("ORIEL_LOG").and_then(|filter| filter.parse::<Targets>().ok())
     {

@@ -29,7 +29,8 @@ pub(crate) fn listen() -> std::io::Result<mpsc::Receiver<Signal>> {
             (SignalKind::terminate(), Signal::Terminate),
             (SignalKind::hangup(), Signal::Terminate),
         ] {
-            let (mut signals, deliver) = (signal(kind)?, deliver.clone());
+            let mut signals = signal(kind)?;
+            let deliver = deliver.clone();
             tokio::spawn(async move {
                 while signals.recv().await.is_some() {
                     deliver(meaning);

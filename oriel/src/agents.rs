@@ -82,8 +82,9 @@ impl Oriel {
     }
     /// Every agent. No server is asked anything.
     pub async fn agents(&self) -> Vec<AgentInfo> {
-        let (ai, prompts, in_chat) =
-            (self.ai(), self.ai().prompts().await, self.chat.agents().await);
+        let ai = self.ai();
+        let prompts = self.ai().prompts().await;
+        let in_chat = self.chat.agents().await;
         let info = |spec: AgentSpec| {
             let AgentSpec {
                 id,
@@ -94,8 +95,8 @@ impl Oriel {
                 models,
                 ..
             } = spec;
-            let (mut variants, given) =
-                (Vec::new(), self.settings.values.agents.get(&id).cloned().unwrap_or_default());
+            let mut variants = Vec::new();
+            let given = self.settings.values.agents.get(&id).cloned().unwrap_or_default();
             if let Some(system) = own.first_mut() {
                 variants = [&**system]
                     .into_iter()

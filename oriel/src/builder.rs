@@ -275,7 +275,8 @@ impl OrielBuilder {
         {
             ai = ai.editor(Arc::new(bridge));
         }
-        let (settings, is_on_disk) = (settings.clone(), self.files.is_none());
+        let settings = settings.clone();
+        let is_on_disk = self.files.is_none();
         blocking(move || {
             ai = settings.add_folders(ai, workspace.as_ref().map_or(&[], |it| it.roots()));
             if let Some(linter) = &settings.values.lint.command {

@@ -56,7 +56,8 @@ pub enum PromptScope {
 impl Oriel {
     /// Every prompt as it is now, by id.
     pub async fn prompts(&self) -> Vec<PromptInfo> {
-        let (prompts, agents) = (self.ai().prompts().await, self.agent_specs().await);
+        let prompts = self.ai().prompts().await;
+        let agents = self.agent_specs().await;
         let info = |id: &str| PromptInfo {
             id: id.to_owned(),
             file: prompts.source(id).and_then(file),
@@ -95,11 +96,10 @@ impl Oriel {
 
     /// A unified diff from the built-in prompt to the one in effect. It is empty if they are the same.
     pub async fn prompt_diff(&self, id: &str) -> Result<String, Error> {
-        let (prompts, own) = (self.ai().prompts().await, self.prompt_text(id).await?);
-        let (built_in, source) = (
-            prompts.built_in(id).unwrap_or_default().to_owned(),
-            prompts.source(id).ok_or_else(|| unknown(id))?,
-        );
+        let prompts = self.ai().prompts().await;
+        let own = self.prompt_text(id).await?;
+        let built_in = prompts.built_in(id).unwrap_or_default().to_owned();
+        let source = prompts.source(id).ok_or_else(|| unknown(id))?;
         let [old, new] = [built_in, own]
             .map(|text| text.trim_end().lines().flat_map(|line| [line, "\n"]).collect::<String>());
         let name = format!("built-in {id}");
@@ -145,10 +145,8 @@ impl Oriel {
                 folder.display()
             )));
         }
-        let (path, text) = (
-            folder.join(format!("{id}.prompttemplate")),
-            self.prompt_text(id).await.unwrap_or_default(),
-        );
+        let path = folder.join(format!("{id}.prompttemplate"));
+        let text = self.prompt_text(id).await.unwrap_or_default();
         blocking(move || {
             fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
             if fs::symlink_metadata(&path).is_err() {
@@ -162,7 +160,8 @@ impl Oriel {
     /// Puts the built-in prompt back in effect. Each override is renamed, so nothing is lost; this
     /// gives their new names.
     pub async fn reset_prompt(&self, id: &str) -> Result<Vec<PathBuf>, Error> {
-        let (prompts, mut kept) = (self.ai().prompts().await, Vec::new());
+        let prompts = self.ai().prompts().await;
+        let mut kept = Vec::new();
         if prompts.built_in(id).is_none() && prompts.agents().iter().all(|agent| agent.prompt != id)
         {
             let source = prompts.source(id).ok_or_else(|| unknown(id))?;
@@ -201,7 +200,8 @@ impl Oriel {
 
     /// What is wrong with the user's prompts, agents and skills.
     pub async fn check_prompts(&self) -> Vec<PromptProblem> {
-        let (prompts, specs) = (self.ai().prompts().await, self.agent_specs().await);
+        let prompts = self.ai().prompts().await;
+        let specs = self.agent_specs().await;
         let placed = |error| match error {
             PromptError::Broken { file, line, problem, .. } => {
                 Some(PromptProblem { file: file.to_string(), line, problem })

@@ -44,9 +44,10 @@ pub(crate) fn finding(topic: &str, health: Health, message: impl ToString) -> Fi
 
 /// A finding for each problem, or else one that says `fine`.
 fn each(topic: &str, health: Health, problems: Vec<String>, fine: String) -> Vec<Finding> {
-    match problems.is_empty() {
-        true => vec![finding(topic, Health::Ok, fine)],
-        false => problems.iter().map(|problem| finding(topic, health, problem)).collect(),
+    if problems.is_empty() {
+        vec![finding(topic, Health::Ok, fine)]
+    } else {
+        problems.iter().map(|problem| finding(topic, health, problem)).collect()
     }
 }
 
@@ -55,7 +56,8 @@ impl Oriel {
     ///
     /// It lists each provider's models, starts the MCP servers and updates the index, but asks no model anything.
     pub async fn doctor(&self) -> Vec<Finding> {
-        let (ai, count) = (self.ai(), self.settings.entries().len());
+        let ai = self.ai();
+        let count = self.settings.entries().len();
         let mut found =
             each("settings", Health::Error, self.warnings().to_vec(), format!("{count} set"));
         let customized = self.prompts().await.iter().filter(|it| it.file.is_some()).count();
@@ -77,15 +79,12 @@ impl Oriel {
             ));
         }
         found.push(self.search.check(ai).await);
-        found.extend(ai.terminal().map(|terminal| match terminal.can_sandbox() {
-            true => finding("sandbox", Health::Ok, "`auto` runs commands under Landlock"),
-            false => finding(
+        found.extend(ai.terminal().map(|terminal| if terminal.can_sandbox() { finding("sandbox", Health::Ok, "`auto` runs commands under Landlock") } else { finding(
                 "sandbox",
                 Health::Warning,
                 "there is none, so `auto` asks before each command. It needs Linux 6.7 with Landlock switched on, \
                  and a workspace that does not hold your own settings",
-            ),
-        }));
+            ) }));
         found
     }
 
@@ -142,7 +141,8 @@ impl Oriel {
     }
 
     async fn check_models(&self) -> Vec<Finding> {
-        let (registry, agents) = (self.ai().models(), self.agents().await);
+        let registry = self.ai().models();
+        let agents = self.agents().await;
         let named = agents
             .into_iter()
             .filter(|agent| agent.enabled)
@@ -201,9 +201,10 @@ impl Oriel {
         let preset = Preset::of(provider, &given);
         let known = ai_http::catalogue::find(preset.catalogue(), name);
         let known = known.filter(|_| preset.is_home_of(provider, &given))?;
-        let (health, verb) = match known.has_ended(&crate::models::today()) {
-            true => (Health::Error, "was"),
-            false => (Health::Warning, "will be"),
+        let (health, verb) = if known.has_ended(&crate::models::today()) {
+            (Health::Error, "was")
+        } else {
+            (Health::Warning, "will be")
         };
         let advice = format!("Choose another, such as {provider}/{}", preset.default_model()?);
         Some(finding(

@@ -21,18 +21,21 @@ impl Oriel {
         // An agent's own file also has its name and tools, so the prompt goes beside it.
         let defining = self.ai().prompts().await.source(id).and_then(file);
         let scope = defining.filter(|path| !is_template(path)).map(|path| {
-            match self.settings.places.as_ref().is_some_and(|(_, root)| path.starts_with(root)) {
-                true => PromptScope::Workspace,
-                false => PromptScope::User,
+            if self.settings.places.as_ref().is_some_and(|(_, root)| path.starts_with(root)) {
+                PromptScope::Workspace
+            } else {
+                PromptScope::User
             }
         });
-        let (path, text) = (self.customize_prompt(id, scope).await?, text.to_owned());
+        let path = self.customize_prompt(id, scope).await?;
+        let text = text.to_owned();
         blocking(move || {
             let old = fs::read(&path).map_err(Error::io("read", &path))?;
             // A repository could point such a link at any of the user's files.
             let real = dunce::canonicalize(&path).map_err(Error::io("read", &path))?;
             if !is_template(&real) {
-                let (link, target) = (path.display(), real.display());
+                let link = path.display();
+                let target = real.display();
                 return Err(Error::Invalid(format!("{link} is a link to {target}; edit it there")));
             }
             settings::replace(&real, &settings::encode_like(text::decode(&old), &text))

@@ -56,14 +56,13 @@ impl Environment {
                 data,
             }
         } else {
-            let [config, data, cache] = match cfg!(target_os = "macos") {
-                true => {
-                    ["Library/Application Support", "Library/Application Support", "Library/Caches"]
-                }
-                false => [".config", ".local/share", ".cache"],
+            let [config, data, cache] = if cfg!(target_os = "macos") {
+                ["Library/Application Support", "Library/Application Support", "Library/Caches"]
+            } else {
+                [".config", ".local/share", ".cache"]
             };
-            let (config, data) =
-                (folder("XDG_CONFIG_HOME", config)?, folder("XDG_DATA_HOME", data)?);
+            let config = folder("XDG_CONFIG_HOME", config)?;
+            let data = folder("XDG_DATA_HOME", data)?;
             Folders { config, data, cache: folder("XDG_CACHE_HOME", cache)? }
         })
     }

@@ -48,7 +48,8 @@ impl Settings {
         for root in roots.iter().rev() {
             let outer = folders_above(root).filter(|folder| folder.join(".orielignore").is_file());
             ai = outer.fold(ai, AiBuilder::outer_ignore_file);
-            let (prompts, agents) = (root.join(".prompts"), root.join(".agents"));
+            let prompts = root.join(".prompts");
+            let agents = root.join(".agents");
             ai = ai
                 .skill_folder(agents.join("skills"))
                 .skill_folder(prompts.join("skills"))
@@ -59,7 +60,8 @@ impl Settings {
     }
 
     pub(crate) fn history(&self) -> Option<History> {
-        let ((folders, _), given) = (self.places.as_ref()?, &self.values.history);
+        let (folders, _) = self.places.as_ref()?;
+        let given = &self.values.history;
         let mut options = HistoryOptions::new(folders.data.join("history"));
         options.cache = Some(folders.cache.join("history"));
         let limit =
@@ -67,8 +69,8 @@ impl Settings {
         options.keep_for = given
             .days
             .map_or(options.keep_for, |days| limit(days, 24 * 3600).map(Duration::from_secs));
-        options.most_bytes =
-            given.max_megabytes.map_or(options.most_bytes, |size| limit(size, 1 << 20));
+        options.max_bytes =
+            given.max_megabytes.map_or(options.max_bytes, |size| limit(size, 1 << 20));
         Some(History::new(options))
     }
 }

@@ -24,21 +24,26 @@ pub(crate) struct Search {
 
 impl Search {
     pub(crate) fn new(settings: &Settings) -> Self {
-        let (given, mut options) = (&settings.values.index, IndexOptions::default());
+        let given = &settings.values.index;
+        let mut options = IndexOptions::default();
         options.cache = settings.places.as_ref().map(|(folders, _)| folders.cache.join("index"));
-        options.most_files = given.max_files.map_or(options.most_files, |most| most.get() as usize);
-        options.most_bytes =
-            given.max_megabytes.map_or(options.most_bytes, |most| u64::from(most.get()) << 20);
+        options.max_files = given.max_files.map_or(options.max_files, |max| max.get() as usize);
+        options.max_bytes =
+            given.max_megabytes.map_or(options.max_bytes, |max| u64::from(max.get()) << 20);
         options.describe = given.describe && settings.is_enabled("index");
         options.embeddings = given.embeddings.clone().filter(|_| settings.is_enabled(""));
         let mut by_words = options.clone();
-        (by_words.describe, by_words.embeddings) = (false, None);
+        by_words.describe = false;
+        by_words.embeddings = None;
         let index = (given.enabled != Some(false)).then(|| CodeIndex::new(options));
         Self { index, by_words, watcher: Arc::default() }
     }
 
     pub(crate) fn register(&self, ai: AiBuilder) -> AiBuilder {
-        self.index.iter().fold(ai, ai_index::register)
+        match &self.index {
+            Some(index) => ai_index::register(ai, index),
+            None => ai,
+        }
     }
 
     pub(crate) fn spec(&self) -> Option<AgentSpec> {

@@ -71,7 +71,8 @@ impl Settings {
 
     /// Puts in the values of `${NAME}`, `${env:NAME}`, `${NAME:-default}` and `${workspaceFolder}`.
     fn expand(&self, text: &str) -> Result<String, String> {
-        let (mut out, mut rest) = (String::new(), text);
+        let mut out = String::new();
+        let mut rest = text;
         while let Some((before, (inner, after))) =
             rest.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?)))
         {

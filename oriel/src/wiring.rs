@@ -17,7 +17,8 @@ const OPTIONAL: &[&str] = &["web_search", "search_code", "index"];
 
 impl Settings {
     pub(crate) fn add_models(&self, ai: AiBuilder, has_own_model: bool) -> AiBuilder {
-        let (values, mut ai) = (&self.values, self.add_providers(ai));
+        let values = &self.values;
+        let mut ai = self.add_providers(ai);
         let default = self.default_model().filter(|_| !has_own_model);
         ai = ai.enabled(self.is_enabled(""));
         for (name, provider) in values.providers.iter().filter(|(_, it)| !it.fallback.is_empty()) {
@@ -44,12 +45,13 @@ impl Settings {
             }
         }
 
-        let (limits, mut retry, mut stall) =
-            (&values.limits, RetryLayer::default(), StallLayer::default());
+        let limits = &values.limits;
+        let mut retry = RetryLayer::default();
+        let mut stall = StallLayer::default();
         let seconds = |seconds: std::num::NonZeroU32| Duration::from_secs(seconds.get().into());
         retry.retries = limits.retries.map_or(retry.retries, u32::from);
-        (stall.mid_answer, stall.first_token) =
-            (limits.stall_seconds.map(seconds), limits.first_token_seconds.map(seconds));
+        stall.mid_answer = limits.stall_seconds.map(seconds);
+        stall.first_token = limits.first_token_seconds.map(seconds);
         ai.retry(retry)
             .stall(stall)
             .concurrency(limits.concurrent_requests.map(ConcurrencyLayer::new).unwrap_or_default())
@@ -63,7 +65,8 @@ impl Settings {
     #[cfg(feature = "web")]
     pub(crate) fn add_web_tools(&self, ai: AiBuilder) -> AiBuilder {
         use ai_workspace_agent::web::{self, SearchEngine, WebOptions};
-        let (given, mut options) = (&self.values.web, WebOptions::default());
+        let given = &self.values.web;
+        let mut options = WebOptions::default();
         let brave_key =
             given.brave_key_env.as_deref().and_then(|variable| self.environment.get(variable));
         let brave = brave_key.map(|key| SearchEngine::Brave {
@@ -72,8 +75,8 @@ impl Settings {
         });
         options.search =
             given.searxng_url.clone().map(|url| SearchEngine::Searxng { url }).or(brave);
-        (options.http, options.allow_private) =
-            (self.http("https://", None), given.allow_private.clone());
+        options.http = self.http("https://", None);
+        options.allow_private = given.allow_private.clone();
         web::register(ai, options)
     }
 
@@ -118,19 +121,22 @@ impl Settings {
     }
 
     pub(crate) fn session_options(&self) -> SessionOptions {
-        let (values, mut options) = (&self.values, SessionOptions::default());
-        (options.mode, options.work_mode, options.effort) =
-            (values.mode, values.work_mode, values.effort);
-        (options.approval, options.check_command) =
-            (values.approvals.mode, values.check.command.clone());
-        (options.editor_context, options.confirm_editor_context) =
-            (values.editor.context, values.editor.confirm);
+        let values = &self.values;
+        let mut options = SessionOptions::default();
+        options.mode = values.mode;
+        options.work_mode = values.work_mode;
+        options.effort = values.effort;
+        options.approval = values.approvals.mode;
+        options.check_command = values.check.command.clone();
+        options.editor_context = values.editor.context;
+        options.confirm_editor_context = values.editor.confirm;
         options.capabilities.clone_from(&values.capabilities);
         options
     }
 
     pub(crate) fn completion_options(&self) -> CompletionOptions {
-        let (given, mut options) = (&self.values.completion, CompletionOptions::default());
+        let given = &self.values.completion;
+        let mut options = CompletionOptions::default();
         options.debounce =
             given.debounce_ms.map_or(options.debounce, |ms| Duration::from_millis(ms.into()));
         options.enabled = given.enabled.unwrap_or(options.enabled);
@@ -142,7 +148,8 @@ impl Settings {
     }
 
     pub(crate) fn limits(&self) -> Limits {
-        let (given, mut limits) = (&self.values.limits, Limits::default());
+        let given = &self.values.limits;
+        let mut limits = Limits::default();
         limits.steps = given.steps.map_or(limits.steps, u32::from);
         limits.goal_tokens = given.goal_tokens.map_or(limits.goal_tokens, u64::from);
         limits.delegation_depth = given.delegation_depth.map_or(limits.delegation_depth, u32::from);
@@ -153,7 +160,8 @@ impl Settings {
             .filter(|(_, it)| it.max_tool_calls.is_some() || !it.max_calls.is_empty())
         {
             let calls = limits.calls.entry(id.clone()).or_default();
-            (calls.total, calls.by_tool) = (agent.max_tool_calls, agent.max_calls.clone());
+            calls.total = agent.max_tool_calls;
+            calls.by_tool = agent.max_calls.clone();
         }
         if let Some(bytes) = given.tool_output_bytes {
             limits.tool_output_bytes = (bytes.get() as usize).max(MIN_TOOL_OUTPUT_BYTES);
@@ -162,12 +170,14 @@ impl Settings {
     }
 
     pub(crate) fn rules(&self) -> Rules {
-        let (given, mut rules) = (self.values.approvals.clone(), Rules::default());
+        let given = self.values.approvals.clone();
+        let mut rules = Rules::default();
         rules.grants.extend(given.allow.into_iter().map(Grant::CommandPrefix));
         rules.grants.extend(given.allow_exact.into_iter().map(Grant::Command));
         rules.grants.extend(given.hosts.into_iter().map(|host| Grant::Host(host.to_lowercase())));
         rules.grants.extend(given.edits.then_some(Grant::Edits));
-        (rules.deny, rules.tools) = (given.deny, self.values.tools.clone());
+        rules.deny = given.deny;
+        rules.tools = self.values.tools.clone();
         rules
     }
 

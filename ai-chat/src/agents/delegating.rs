@@ -42,8 +42,8 @@ impl Delegating {
     ) -> Result<String, ChatError> {
         let model = turn.model(&self.need).await?;
         let previous = turn.state().agent.clone();
-        let (listed, id) =
-            (list(candidates), turn.prompts().variant(DELEGATING, "delegating-system", None));
+        let listed = list(candidates);
+        let id = turn.prompts().variant(DELEGATING, "delegating-system", None);
         let values =
             [("agents", &*listed), ("availableChatAgents", &listed), ("previous", &previous)];
         let mut request = ModelRequest::default();

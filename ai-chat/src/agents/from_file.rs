@@ -45,7 +45,8 @@ impl FromFile {
 
 /// A cloned project must not choose to whom the user's code is sent.
 fn may_use(model: &str, defined: &CustomAgent, ai: &Ai) -> bool {
-    let (models, roots) = (ai.models(), ai.files().map(|files| files.roots()).unwrap_or_default());
+    let models = ai.models();
+    let roots = ai.files().map(|files| files.roots()).unwrap_or_default();
     let is_alias = model.starts_with("default/") || models.aliases().any(|alias| alias == model);
     let is_usual = models
         .candidates(DEFAULT_MODEL)
@@ -70,7 +71,8 @@ impl ChatAgent for FromFile {
     }
 
     async fn respond(&self, turn: &TurnContext) -> Result<Outcome, ChatError> {
-        let (spec, models) = (self.spec(), turn.ai().models());
+        let spec = self.spec();
+        let models = turn.ai().models();
         let is_default = turn.options().model.is_none()
             && spec.models.iter().all(|need| models.reference(&spec.id, need) == DEFAULT_MODEL);
         if let Some(model) = self.refused_model.as_ref().filter(|_| is_default) {

@@ -47,7 +47,8 @@ fn split(rule: &str) -> Vec<String> {
 /// come between the words, as in `git -C . push`. `Some(false)` means that only running it would tell.
 fn denies(rule: &[String], words: &Words) -> Option<bool> {
     let base = |word: &str| word.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-    let ((program, wanted), (first, mut rest)) = (rule.split_first()?, words.split_first()?);
+    let (program, wanted) = rule.split_first()?;
+    let (first, mut rest) = words.split_first()?;
     let Some(first) = first else { return Some(false) };
     if base(first) != base(program) {
         return None;

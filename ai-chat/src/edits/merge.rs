@@ -42,8 +42,9 @@ pub(super) async fn carry(
 }
 
 fn merge([from, to, target]: &[Vec<u8>; 3]) -> Option<Vec<u8>> {
-    let (mut from, mut to, target) =
-        (text::decode(from)?, text::decode(to)?, text::decode(target)?);
+    let mut from = text::decode(from)?;
+    let mut to = text::decode(to)?;
+    let target = text::decode(target)?;
     // An editor that converted the line endings has touched every line, but changed none.
     let uses_crlf = |text: &str| text.contains("\r\n");
     if uses_crlf(&from.text) != uses_crlf(&target.text)
@@ -78,7 +79,8 @@ fn merge_lines(base: &str, sides: [&str; 2]) -> Option<String> {
         return None;
     }
     let kept = |lines: Range<usize>| lines.filter_map(|line| diffs[0].old_slice(line));
-    let (mut pieces, mut done) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut done = 0;
     for (lines, text) in &changes {
         pieces.extend(
             kept(done..lines.start).chain([text.as_str()]).filter(|piece| !piece.is_empty()),
@@ -102,8 +104,10 @@ pub(super) struct Hunk {
 
 /// The hunks of a change between two texts. `chosen`, counted from 0, is the one to work out in full.
 pub(super) fn hunks(before: &State, after: &State, chosen: Option<usize>) -> Option<Vec<Hunk>> {
-    let (old, new) = (before.as_ref()?, after.as_ref()?);
-    let (old_text, new_text) = (text::decode(&old.bytes)?, text::decode(&new.bytes)?);
+    let old = before.as_ref()?;
+    let new = after.as_ref()?;
+    let old_text = text::decode(&old.bytes)?;
+    let new_text = text::decode(&new.bytes)?;
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old_text.text, &new_text.text);
     let state = |file: &TextFile, text: String, mode| {
         Some(FileState::new(file.encoding.encode(&text).ok()?, mode))
@@ -111,17 +115,20 @@ pub(super) fn hunks(before: &State, after: &State, chosen: Option<usize>) -> Opt
     let mut hunks = Vec::new();
     for (index, hunk) in diff.unified_diff().context_radius(CONTEXT_LINES).iter_hunks().enumerate()
     {
-        let (mut accepted, mut rejected) = (None, None);
+        let mut accepted = None;
+        let mut rejected = None;
         if chosen == Some(index) {
-            let (mut with_only, mut without) = (String::new(), String::new());
+            let mut with_only = String::new();
+            let mut without = String::new();
             for op in diff.ops() {
                 let old_lines = op.old_range().filter_map(|line| diff.old_slice(line));
                 let new_lines = op.new_range().filter_map(|line| diff.new_slice(line));
-                let (gets_new, gets_old) =
-                    match op.tag() != DiffTag::Equal && hunk.ops().contains(op) {
-                        true => (&mut with_only, &mut without),
-                        false => (&mut without, &mut with_only),
-                    };
+                let (gets_new, gets_old) = if op.tag() != DiffTag::Equal && hunk.ops().contains(op)
+                {
+                    (&mut with_only, &mut without)
+                } else {
+                    (&mut without, &mut with_only)
+                };
                 gets_new.extend(new_lines);
                 gets_old.extend(old_lines);
             }

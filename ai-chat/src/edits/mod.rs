@@ -76,7 +76,8 @@ async fn formatting(
     applied: &ChangeSet,
     for_review: bool,
 ) -> Result<Vec<SessionEvent>, ChatError> {
-    let (workspace, mut formatted) = (edits.ai.files()?, ChangeSet::default());
+    let workspace = edits.ai.files()?;
+    let mut formatted = ChangeSet::default();
     for change in applied.changes().iter().filter(|change| change.after.is_some()) {
         // A file that is as it was has only not been saved yet.
         if let Ok(now @ Some(_)) = workspace.state_if_file(&change.path).await
@@ -105,8 +106,9 @@ async fn describe(edits: &Edits, changes: &ChangeSet) -> Result<Vec<FileRecord>,
     let mut files = Vec::new();
     for (change, diff) in changes.changes().iter().zip(diffs) {
         let count = |sign| diff.lines().filter(|line| line.starts_with(sign)).count();
-        let (added, removed, diff) =
-            (count('+'), count('-'), text::keep_ends(&diff, MAX_DIFF_BYTES).into_owned());
+        let added = count('+');
+        let removed = count('-');
+        let diff = text::keep_ends(&diff, MAX_DIFF_BYTES).into_owned();
         files.push(FileRecord { diff, added, removed, ..store(edits, change).await? });
     }
     Ok(files)
@@ -152,7 +154,8 @@ pub(crate) async fn roll_back(
     files: &[FileRecord],
 ) -> Result<String, ChatError> {
     let workspace = edits.ai.files()?;
-    let (mut changes, mut left) = (ChangeSet::default(), Vec::new());
+    let mut changes = ChangeSet::default();
+    let mut left = Vec::new();
     for file in files {
         match load(edits, file).await {
             Ok(change) => changes.push(change),

@@ -61,7 +61,9 @@ impl Edits {
         if !conflicts.is_empty() {
             return Err(ChatError::Conflict(conflicts));
         }
-        let (mut changes, mut events, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        let mut changes = Vec::new();
+        let mut events = Vec::new();
+        let mut names = Vec::new();
         for (mut review, _) in reviews {
             let (accepted, rejected) = choose(&review, hunk).await?;
             if accept {
@@ -111,7 +113,8 @@ impl Edits {
 async fn choose(review: &FileChange, hunk: Option<usize>) -> Result<(State, State), ChatError> {
     let whole = (review.after.clone(), review.before.clone());
     let Some(number) = hunk else { return Ok(whole) };
-    let (index, change) = (number.wrapping_sub(1), review.clone());
+    let index = number.wrapping_sub(1);
+    let change = review.clone();
     let hunks =
         spawn_blocking(move || merge::hunks(&change.before, &change.after, Some(index))).await?;
     let count = hunks.as_ref().map_or(1, Vec::len);
@@ -149,7 +152,8 @@ pub(super) async fn current(
     let accepted = merge::carry(&review.after, &review.before, now).await?;
     let overlaps = accepted.is_none();
     if let Some(accepted) = accepted {
-        (review.before, review.after) = (accepted, now.clone());
+        review.before = accepted;
+        review.after = now.clone();
     }
     Ok(Some((review, overlaps)))
 }

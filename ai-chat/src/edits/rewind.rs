@@ -85,7 +85,9 @@ impl Edits {
         let _editing = self.editing.lock().await;
         let mut by_file: BTreeMap<&str, Vec<&FileRecord>> = BTreeMap::new();
         edits.iter().for_each(|edit| by_file.entry(&edit.path).or_default().push(edit));
-        let (mut changes, mut conflicts, mut events) = (Vec::new(), Vec::new(), Vec::new());
+        let mut changes = Vec::new();
+        let mut conflicts = Vec::new();
+        let mut events = Vec::new();
         for (path, edits) in by_file {
             match self.take_back_file(&edits).await? {
                 Some((change, review)) => {
@@ -142,7 +144,8 @@ impl Edits {
             let Some(state) = merge::carry(&edit.after, &edit.before, &undo.after).await? else {
                 return Ok(None);
             };
-            (undo.after, undo.own_folder) = (state, edit.own_folder);
+            undo.after = state;
+            undo.own_folder = edit.own_folder;
             if let Some((pending, _)) = &mut review {
                 // What was accepted loses the edit too, if it had it.
                 if let Some(accepted) =

@@ -61,7 +61,8 @@ async fn summarize(
     let model = turn.model(&need).await?;
     let own_room = Window::new(model.info(), &ModelRequest::default()).room();
     let room = room.into_iter().chain(own_room).min().unwrap_or(2 * DEFAULT_CHUNK_BYTES);
-    let (mut chunk, summary_bytes) = (room / 2, (room / 6).min(8000));
+    let mut chunk = room / 2;
+    let summary_bytes = (room / 6).min(8000);
     let transcript = turn.history_text(keep, chunk / 2);
     let frame = summary_message(turn, "", room).await?;
     if !turn.conversation().is_shrunk_by(&SessionEvent::Compacted { keep, summary: frame }) {
@@ -69,7 +70,9 @@ async fn summarize(
     }
 
     let transcript = text::keep_ends(&transcript, chunk * MAX_SUMMARY_REQUESTS);
-    let (mut rest, mut summary, mut requests) = (&*transcript, String::new(), 0);
+    let mut rest = &*transcript;
+    let mut summary = String::new();
+    let mut requests = 0;
     while !rest.is_empty() && chunk >= MIN_CHUNK_BYTES && requests < 4 * MAX_SUMMARY_REQUESTS {
         requests += 1;
         let (piece, later) = rest.split_at(rest.floor_char_boundary(chunk));

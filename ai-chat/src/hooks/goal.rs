@@ -6,6 +6,7 @@ use ai_core::{Action, Context, Tool, ToolError, async_trait};
 use ai_support::lock;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use crate::log::{ChatError, Mode, Outcome, ToolStatus};
 use crate::turn::{Brief, Flow, Step, TurnContext, TurnHook};
@@ -13,15 +14,25 @@ use crate::turn::{Brief, Flow, Step, TurnContext, TurnHook};
 pub(crate) const SEND_REPORT: &str = "send_report";
 /// Reminders in a row that the model may answer without calling anything.
 const MAX_IDLE_REMINDERS: u32 = 3;
+/// How often in a row the very same report may fail the check.
+const MAX_SAME_REPORTS: u32 = 3;
 
 #[derive(Default)]
 pub(super) struct Goal {
     idle_reminders: u32,
+    /// The arguments of the last step's calls, and how many steps in a row have had the same.
+    last_calls: Vec<Map<String, Value>>,
+    same_steps: u32,
 }
 
 /// What `send_report` was last given.
 #[derive(Default)]
 struct Report(Mutex<Option<String>>);
+
+/// Whether a report waits for its check. Goal mode then decides what follows the step.
+pub(super) fn has_report(turn: &TurnContext) -> bool {
+    pursues_goal(turn) && lock(&turn.shared::<Report>().0).is_some()
+}
 
 fn pursues_goal(turn: &TurnContext) -> bool {
     turn.options().mode == Mode::Goal && !turn.is_sub_agent()
@@ -51,10 +62,16 @@ impl TurnHook for Goal {
             return Ok(Flow::Prompt(turn.render("goal-continue", &[]).await?.text));
         }
         self.idle_reminders = 0;
+        let calls: Vec<_> = step.calls.iter().map(|call| call.arguments.clone()).collect();
+        self.same_steps = if calls == self.last_calls { self.same_steps + 1 } else { 1 };
+        self.last_calls = calls;
         let Some(report) = lock(&turn.shared::<Report>().0).take() else { return Ok(Flow::Pass) };
         if let Some(command) = &turn.options().check_command {
             let result = turn.check(command, step.max_result_bytes).await?;
             if result.status != ToolStatus::Done {
+                if self.same_steps >= MAX_SAME_REPORTS {
+                    return Ok(Flow::End(Outcome::Repeating));
+                }
                 let values = [("check", command.as_str()), ("output", &result.text)];
                 return Ok(Flow::Prompt(turn.render("goal-failed", &values).await?.text));
             }

@@ -51,7 +51,7 @@ impl TurnHook for Repeats {
         Ok(())
     }
 
-    async fn after_step(&mut self, _: &TurnContext, step: &Step<'_>) -> Result<Flow, ChatError> {
+    async fn after_step(&mut self, turn: &TurnContext, step: &Step<'_>) -> Result<Flow, ChatError> {
         if step.was_compacted {
             self.forget();
         }
@@ -62,7 +62,7 @@ impl TurnHook for Repeats {
         };
         let calls: HashSet<_> = step.calls.iter().zip(step.results).map(hash).collect();
         self.is_stale = !calls.is_empty() && calls.is_subset(&self.known);
-        if self.is_stale && calls.is_subset(&self.repeated) {
+        if self.is_stale && calls.is_subset(&self.repeated) && !super::goal::has_report(turn) {
             return Ok(Flow::End(Outcome::Repeating));
         } else if self.is_stale {
             self.repeated.extend(calls);

@@ -51,8 +51,10 @@ pub(super) const FILE: &str = "file";
 type Lookup<'a> = &'a (dyn Fn(char, &str) -> Option<String> + Sync);
 
 pub(super) fn scan(text: &str, lookup: Lookup<'_>) -> Vec<Marker> {
-    let (mut markers, mut fences) = (Vec::new(), Fences::default());
-    let (mut at, mut has_agent) = (0, false);
+    let mut markers = Vec::new();
+    let mut fences = Fences::default();
+    let mut at = 0;
+    let mut has_agent = false;
     while at < text.len() {
         let rest = &text[at..];
         let found = match rest.as_bytes()[0] {
@@ -114,7 +116,8 @@ fn path(text: &str, lookup: Lookup<'_>) -> Option<(MarkerKind, usize)> {
     if let Some((file, line)) = path.rsplit_once(':').filter(|_| written == path.len())
         && line.starts_with(|c: char| c.is_ascii_digit())
     {
-        (path, written) = (file, file.len());
+        path = file;
+        written = file.len();
     }
     let argument = Some(lookup(PATH, path)?);
     Some((MarkerKind::Variable { name: FILE.to_owned(), argument }, 1 + written))

@@ -51,7 +51,8 @@ impl Explanation {
 /// A table of the parts.
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (caller, total) = (&self.request.caller, self.tokens());
+        let caller = &self.request.caller;
+        let total = self.tokens();
         write!(
             f,
             "@{} would send {} about {total} tokens, for {}",

@@ -200,7 +200,8 @@ fn spans_in(text: &str, kind: ContextPartKind, rendered: &[ResolvedPrompt]) -> V
 /// All of `text`, cut where its template changes and around each variable.
 fn runs<'a>(text: &str, spans: &'a [Span]) -> Vec<(Range<usize>, Option<&'a Span>)> {
     let is_text = |span: &Span| !matches!(span.origin, Origin::Variable(_));
-    let (mut runs, mut end) = (Vec::<(Range<usize>, Option<&Span>)>::new(), 0);
+    let mut runs = Vec::<(Range<usize>, Option<&Span>)>::new();
+    let mut end = 0;
     let mut add = |range: Range<usize>, span: Option<&'a Span>| match runs.last_mut() {
         _ if range.is_empty() => {}
         Some((last, before))

@@ -71,8 +71,15 @@ impl fmt::Display for Replay {
         };
         let exchange = exchange.iter().map(|id| format!(", at request {id}")).collect::<String>();
         write!(f, "Turn {turn} differs{exchange}: {what}")?;
-        origin.iter().try_for_each(|origin| write!(f, "\n  at {origin}"))?;
-        recorded.iter().try_for_each(|line| write!(f, "\n- {line}"))?;
-        today.iter().try_for_each(|line| write!(f, "\n+ {line}"))
+        if let Some(origin) = &origin {
+            write!(f, "\n  at {origin}")?;
+        }
+        if let Some(line) = &recorded {
+            write!(f, "\n- {line}")?;
+        }
+        if let Some(line) = today {
+            write!(f, "\n+ {line}")?;
+        }
+        Ok(())
     }
 }

@@ -118,7 +118,7 @@ impl Session {
         F: Future<Output = Result<T, ChatError>> + Send,
     {
         let session = self.clone();
-        let lease = Lease::take(&self.0.state, Phase::Busy)?;
+        let lease = Lease::take(&self.0.state, Phase::Busy(Default::default()))?;
         let task = tokio::spawn(async move {
             let opened = session.open(lease, "").await?;
             let result = work(opened.recorder.clone()).await;

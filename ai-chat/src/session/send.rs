@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use ai_core::ModelError;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -95,9 +94,11 @@ impl Session {
         Ok(self.service().0.store.leave_message(self.id(), &json).await?)
     }
 
-    /// Stops the running turn, if there is one.
+    /// Stops the running turn or summary, if there is one.
     pub fn cancel(&self) {
-        if let Phase::Starting(cancel) | Phase::Running(cancel, _) = &self.0.state.borrow().phase {
+        if let Phase::Busy(cancel) | Phase::Starting(cancel) | Phase::Running(cancel, _) =
+            &self.0.state.borrow().phase
+        {
             cancel.cancel();
         }
     }
@@ -119,14 +120,20 @@ impl Session {
             return Ok(false);
         }
         // Not in a task of its own: a caller may give up on a slow model.
-        let opened = self.open(Lease::take(&self.0.state, Phase::Busy)?, "").await?;
         let cancel = CancellationToken::new();
+        let opened =
+            self.open(Lease::take(&self.0.state, Phase::Busy(cancel.clone()))?, "").await?;
         let turn = TurnContext::new(self.turn_setup(&opened.recorder, &cancel).await, None);
         let place = format!("{} {}", self.event_count(), turn.options().mode);
         turn.note_circumstance(BETWEEN_TURNS, &place);
         let shrinking = turn.setup().extensions.compactor.shrink(&turn, None);
         let result = cancel.run_until_cancelled(shrinking).await;
-        opened.finish(result.unwrap_or_else(|| Err(ModelError::incomplete().into()))).await
+        opened
+            .finish(
+                result
+                    .unwrap_or_else(|| Err(ChatError::Invalid("the summary was cancelled".into()))),
+            )
+            .await
     }
 
     pub(crate) async fn start(&self, input: Input) -> Result<Turn, ChatError> {
@@ -190,11 +197,21 @@ impl Session {
 /// Those of the `stored` messages that are to go along with `sent`.
 fn left_besides(sent: &UserMessage, stored: &[String]) -> Vec<Input> {
     // The same again is the user's second try, not a second message.
-    let is_repeated = |left: &UserMessage| {
-        left.input == sent.input && left.attachments.iter().all(|it| sent.attachments.contains(it))
+    let repeats = |left: &UserMessage, other: &UserMessage| {
+        left.input == other.input
+            && left.attachments.iter().all(|it| other.attachments.contains(it))
     };
-    let all = stored
-        .iter()
-        .map(|json| serde_json::from_str(json).unwrap_or_else(|_| Input::plain(json.into())));
-    all.filter(|left| !is_repeated(&left.message)).collect()
+    let mut kept: Vec<Input> = Vec::new();
+    for json in stored {
+        // Of a damaged one, nobody can tell whether it allows changes.
+        let damaged = |_| Input { plan_only: true, ..Input::plain(json.into()) };
+        let mut left = serde_json::from_str(json).unwrap_or_else(damaged);
+        for earlier in kept.extract_if(.., |earlier| repeats(&earlier.message, &left.message)) {
+            left.plan_only |= earlier.plan_only;
+        }
+        if !repeats(&left.message, sent) {
+            kept.push(left);
+        }
+    }
+    kept
 }

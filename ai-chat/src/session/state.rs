@@ -19,8 +19,8 @@ pub(super) struct State {
 
 pub(super) enum Phase {
     Idle,
-    /// It is locked for work that is no turn, such as a rewind.
-    Busy,
+    /// It is locked for work that is no turn, such as a rewind. Only a summary heeds the token.
+    Busy(CancellationToken),
     /// A turn's first message is being stored.
     Starting(CancellationToken),
     /// A turn runs. Once its inbox is closed, it is only winding up.

@@ -36,7 +36,8 @@ pub struct TurnStart {
 impl Session {
     /// The state of things. It asks no server and reads no file.
     pub fn status(&self) -> SessionStatus {
-        let (options, models) = (self.options(), self.ai().models());
+        let options = self.options();
+        let models = self.ai().models();
         let agent = options.agent.as_deref().unwrap_or("workspace");
         let specs = self.0.service.0.agents.iter().map(|it| it.spec());
         let need = specs.filter(|spec| spec.id == agent).find_map(|spec| spec.models.first());

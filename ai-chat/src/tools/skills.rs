@@ -47,7 +47,8 @@ impl Tool for ReadSkill {
     }
 
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
-        let (turn, cx) = (TurnContext::of(cx)?, cx.clone());
+        let turn = TurnContext::of(cx)?;
+        let cx = cx.clone();
         let skill = find(turn.prompts(), &input.name).map_err(ToolError::new)?.clone();
         let file = input.file.filter(|file| !file.is_empty());
         let title = format!(
@@ -79,11 +80,10 @@ async fn read_beside(folder: PathBuf, name: String, cx: &Context) -> Result<Stri
         }
     }
     let read = move || {
-        let (real, mut bytes) = (
-            path.canonicalize()
-                .map_err(|error| ToolError::new(format!("cannot read {name}: {error}")))?,
-            Vec::new(),
-        );
+        let real = path
+            .canonicalize()
+            .map_err(|error| ToolError::new(format!("cannot read {name}: {error}")))?;
+        let mut bytes = Vec::new();
         if !real.starts_with(folder.canonicalize()?) || Files::is_secret(&real) || !real.is_file() {
             return Err(ToolError::new(format!("{name} is no file of this skill")));
         }

@@ -32,9 +32,13 @@ pub(super) async fn reply(
     if let Some(offered) = written_out {
         stream = by_prompt::read_calls(stream, offered);
     }
-    let (mut calls, mut provider_data, mut usage) = (Vec::new(), None, None);
+    let mut calls = Vec::new();
+    let mut provider_data = None;
+    let mut usage = None;
     // What a failed attempt wrote stays until another replaces it: it may be all there will be.
-    let (mut has_output, mut is_outdated, mut has_text) = (false, false, false);
+    let mut has_output = false;
+    let mut is_outdated = false;
+    let mut has_text = false;
     let finish = loop {
         let event = stream.next().await.unwrap_or_else(|| Err(ModelError::incomplete()));
         let is_output = matches!(event, Ok(ModelEvent::Text(_) | ModelEvent::Reasoning(_)));
@@ -44,7 +48,9 @@ pub(super) async fn reply(
         // An answer to a prompt that the server had cut is of no use either.
         if is_outdated && (is_output || is_end) || has_output && is_overflow {
             turn.emit(SessionEvent::ReplyDiscarded);
-            (is_outdated, has_output, has_text) = (false, false, false);
+            is_outdated = false;
+            has_output = false;
+            has_text = false;
         }
         has_output |= is_output;
         let event = event?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ai_chat::{ApprovalMode, Mode, ResponsePart, ToolPart, ToolStatus};
+use ai_chat::{ApprovalMode, Mode, Outcome, ResponsePart, ToolPart, ToolStatus};
 use ai_core::{Message, ModelInfo};
 use ai_testkit::{ScriptedModel, Step};
 use serde_json::json;
@@ -97,4 +97,21 @@ async fn a_failed_check_shows_with_its_output_but_is_no_call_to_the_model() {
 #[tokio::test(start_paused = true)]
 async fn a_check_that_is_cancelled_gets_a_result() {
     assert_eq!(with_check("hang").await.statuses(), [ToolStatus::Done, ToolStatus::Cancelled]);
+}
+
+#[tokio::test]
+async fn the_same_report_again_still_gets_its_check() {
+    for (passes_at_last, outcome) in [(true, Outcome::Done), (false, Outcome::Repeating)] {
+        let gate = std::sync::Arc::default();
+        let report = || Step::call("send_report", json!({ "report": "Done." }));
+        let rig = rig([report(), report(), report().held_by(&gate)]).await;
+        rig.session.command("/check check").await.unwrap().unwrap();
+        let turn = rig.session.send("Go").await.unwrap();
+        rig.model.request(2).await;
+        if passes_at_last {
+            rig.workspace.set("done", "");
+        }
+        gate.notify_one();
+        assert_eq!(turn.finish().await.outcome, outcome);
+    }
 }

@@ -88,14 +88,18 @@ async fn a_left_message_keeps_its_agent_tools_and_slow_variables() {
     rig.restart().await;
     let refused = rig.session.send("Hi").await;
     assert!(matches!(refused, Err(ChatError::Store(StoreError::Busy(_)))));
-    rig.session.leave_message("@plain See #slow with ~echo").await.unwrap();
+    for _ in 0..2 {
+        let submitted = rig.session.submit("@plain See #slow with ~echo").await.unwrap();
+        assert!(matches!(submitted, Submitted::Queued(_)));
+    }
     turn.cancel();
     turn.finish().await;
 
     rig.send("Two").await;
     let request = rig.last_request();
     assert_eq!((&*request.caller.agent, request.tools.len()), ("plain", 1));
-    assert!(rig.sent().last().unwrap().contains("FOUND"), "{:?}", rig.sent());
+    assert_eq!(rig.sent().concat().matches("FOUND").count(), 1, "{:?}", rig.sent());
+    assert_eq!(rig.sent().concat().matches("See slow").count(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -148,4 +152,16 @@ async fn a_cancel_that_comes_as_a_turn_starts_stops_it() {
     };
     assert_eq!(tokio::join!(rig.send("One"), cancel).0.outcome, Outcome::Cancelled);
     assert!(matches!(rig.events()[0], SessionEvent::TurnStarted { .. }));
+}
+
+#[tokio::test]
+async fn a_message_waits_for_a_summary_and_a_cancel_ends_that() {
+    let rig = rig([Step::text("word ".repeat(500)), Step::text("So").then_hang(), done()]).await;
+    rig.send("One").await;
+    let later = async {
+        rig.model.request(1).await;
+        tokio::join!(submit(&rig.session, "Two"), async { rig.session.cancel() });
+    };
+    assert!(tokio::join!(rig.session.compact(), later).0.is_err());
+    assert_eq!(rig.sent().last().unwrap(), "Two");
 }

@@ -152,7 +152,8 @@ impl AiBuilder {
     /// Adds a tool. Its description becomes the prompt `tool-<name>`, which users can override.
     pub fn tool(mut self, tool: impl DynTool + 'static) -> Self {
         self.parts.tools.retain(|other| other.name() != tool.name());
-        let (id, description) = (format!("tool-{}", tool.name()), tool.description().to_owned());
+        let id = format!("tool-{}", tool.name());
+        let description = tool.description().to_owned();
         self.parts.tools.push(Arc::new(tool));
         self.prompt(id, description)
     }

@@ -37,7 +37,8 @@ impl tower::Layer<ModelService> for ConcurrencyLayer {
             let mut providers = ai_support::lock(&providers);
             let permits =
                 providers.entry(provider).or_insert_with(|| Arc::new(Semaphore::new(limit)));
-            let (permits, mut stream) = (Arc::clone(permits), super::call(&inner, call));
+            let permits = Arc::clone(permits);
+            let mut stream = super::call(&inner, call);
             Box::pin(async_stream::stream! {
                 let _permit = permits.acquire().await;
                 while let Some(event) = stream.next().await {

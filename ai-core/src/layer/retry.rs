@@ -56,7 +56,8 @@ impl tower::Layer<ModelService> for RetryLayer {
     fn layer(&self, inner: ModelService) -> ModelService {
         let policy = self.clone();
         super::service(move |call| {
-            let (inner, policy) = (inner.clone(), policy.clone());
+            let inner = inner.clone();
+            let policy = policy.clone();
             Box::pin(async_stream::try_stream! {
                 for failures in 0.. {
                     let mut attempt = super::call(&inner, call.clone());

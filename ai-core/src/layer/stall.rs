@@ -63,7 +63,8 @@ impl tower::Layer<ModelService> for StallLayer {
     fn layer(&self, inner: ModelService) -> ModelService {
         let limits = self.clone();
         super::service(move |call| {
-            let (limits, model) = (limits.clone(), call.model.clone());
+            let limits = limits.clone();
+            let model = call.model.clone();
             let mut stream = super::call(&inner, call);
             Box::pin(async_stream::try_stream! {
                 let id = &model.info().id;

@@ -57,7 +57,8 @@ impl ModelRequest {
     /// Where this first differs from `earlier`, options included.
     pub fn difference(&self, earlier: &Self) -> Option<Difference> {
         self.first_difference(earlier, false).or_else(|| {
-            let (before, after) = (earlier.options(), self.options());
+            let before = earlier.options();
+            let after = self.options();
             (before != after).then(|| {
                 located(
                     RequestPart::Options,
@@ -95,7 +96,8 @@ impl ModelRequest {
             .find_map(|(before, after)| {
                 let at = (0..before.len().max(after.len()))
                     .find(|at| before.get(*at) != after.get(*at))?;
-                let (old, new) = (before.get(at), after.get(at));
+                let old = before.get(at);
+                let new = after.get(at);
                 let part = new.or(old)?.0.clone();
                 if let Some(what) = other_tools(earlier, self, &part) {
                     return Some(Difference { part, what, offset: 0, before: None, after: None });
@@ -186,7 +188,8 @@ fn located(
     before: Option<&str>,
     after: Option<&str>,
 ) -> Difference {
-    let (old, new) = (before.unwrap_or_default(), after.unwrap_or_default());
+    let old = before.unwrap_or_default();
+    let new = after.unwrap_or_default();
     let mut offset =
         old.floor_char_boundary(old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count());
     // Lines that were added or taken away after one that is the same.
@@ -214,7 +217,7 @@ fn located(
                 && other.ends_with(&format!("\n{}", &text[start..]))
         })
     };
-    let (before, after) =
-        (before.filter(|_| !is_within(old, new)), after.filter(|_| !is_within(new, old)));
+    let before = before.filter(|_| !is_within(old, new));
+    let after = after.filter(|_| !is_within(new, old));
     Difference { part, what, offset, before: before.and_then(line), after: after.and_then(line) }
 }

@@ -132,7 +132,8 @@ impl Markup {
         }
         if end.is_some() {
             self.held.drain(..THINK_END.len());
-            (self.state, self.thought) = (State::Start, true);
+            self.state = State::Start;
+            self.thought = true;
         }
         end.is_some()
     }
@@ -145,7 +146,8 @@ impl Markup {
             if self.fences.in_code() {
                 self.show_held(CALL.len(), events);
             } else {
-                (self.state, self.searched) = (State::Tag, CALL.len());
+                self.state = State::Tag;
+                self.searched = CALL.len();
             }
         }
         tag.is_some()

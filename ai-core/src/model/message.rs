@@ -173,7 +173,8 @@ pub struct ToolResult {
 impl ToolResult {
     /// The result of a call that worked.
     pub fn ok(call: &ToolCall, text: impl Into<String>) -> Self {
-        let (call_id, name) = (call.id.clone(), call.name.clone());
+        let call_id = call.id.clone();
+        let name = call.name.clone();
         Self { call_id, name, text: text.into(), is_error: false }
     }
 

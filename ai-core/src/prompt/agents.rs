@@ -63,7 +63,8 @@ impl Found {
         id: &str,
         beside: &[PathBuf],
     ) -> Result<(), PromptError> {
-        let (text, source) = (read_text(file)?, PromptSource::File(file.to_owned()));
+        let text = read_text(file)?;
+        let source = PromptSource::File(file.to_owned());
         let (front, body) = split_front_matter(&text).ok_or_else(|| {
             problem(
                 &source,
@@ -174,7 +175,8 @@ fn list_entries(text: &str) -> Vec<(usize, String)> {
         let rest = line.trim_start_matches(' ');
         (rest.starts_with("- ") || rest.trim_end() == "-").then_some(line.len() - rest.len())
     };
-    let (indent, mut entries) = (text.lines().find_map(dash), vec![(1, String::new())]);
+    let indent = text.lines().find_map(dash);
+    let mut entries = vec![(1, String::new())];
     for (number, line) in (1..).zip(text.lines()) {
         if indent.is_some() && dash(line) == indent {
             entries.push((number, String::new()));
@@ -182,7 +184,9 @@ fn list_entries(text: &str) -> Vec<(usize, String)> {
         // Theia writes prompts folded, and means their line breaks.
         let is_folded = line.trim_start_matches([' ', '-']).starts_with("prompt: >");
         let line = if is_folded { &line.replacen("prompt: >", "prompt: |", 1) } else { line };
-        entries.last_mut().into_iter().for_each(|(_, entry)| entry.extend([line, "\n"]));
+        if let Some((_, entry)) = entries.last_mut() {
+            entry.extend([line, "\n"]);
+        }
     }
     entries
 }

@@ -12,7 +12,8 @@ impl Arguments {
     pub(super) fn parse(command: &str, text: &str) -> Option<Self> {
         let all = Some(text.trim()).filter(|all| !all.is_empty())?;
         let mut words = vec![command.to_owned()];
-        let (mut word, mut quote) = (None::<String>, None);
+        let mut word = None::<String>;
+        let mut quote = None;
         let mut characters = all.chars();
         while let Some(character) = characters.next() {
             match (character, quote) {
@@ -20,7 +21,8 @@ impl Arguments {
                 (_, Some(open)) if open == character => quote = None,
                 // Only at a word's start, so that an apostrophe is not taken for a quote.
                 ('"' | '\'', None) if word.is_none() => {
-                    (quote, word) = (Some(character), Some(String::new()));
+                    quote = Some(character);
+                    word = Some(String::new());
                 }
                 (_, None) if character.is_whitespace() => words.extend(word.take()),
                 _ => word.get_or_insert_default().push(character),

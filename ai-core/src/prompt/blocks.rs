@@ -91,7 +91,9 @@ impl<'a> Blocks<'a> {
             (line, format!("`{condition}` is not a condition; {forms}"))
         };
         _ = write!(self.skeleton, "{{{{{start}");
-        let (mut rest, mut depth, mut terms) = (condition.trim(), 0_usize, 0);
+        let mut rest = condition.trim();
+        let mut depth = 0_usize;
+        let mut terms = 0;
         while let Some(first) = rest.chars().next() {
             terms += usize::from(depth == 0);
             let word_end = |text: &str| text.find([' ', '(', ')']).unwrap_or(text.len());

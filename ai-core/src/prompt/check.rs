@@ -64,8 +64,10 @@ impl Prompts {
 
     /// The variables and the tools that a prompt names, itself or through those that it includes.
     pub fn names_in(&self, id: &str) -> (Vec<String>, Vec<String>) {
-        let (mut variables, mut tools, mut ids, mut next) =
-            (Vec::new(), Vec::new(), vec![id.to_owned()], 0);
+        let mut variables = Vec::new();
+        let mut tools = Vec::new();
+        let mut ids = vec![id.to_owned()];
+        let mut next = 0;
         while let Some(id) = ids.get(next).cloned() {
             next += 1;
             let Ok(template) = self.template(&id) else { continue };
@@ -172,7 +174,8 @@ impl Prompts {
 }
 
 fn uses(template: &Template) -> Result<Uses<'_>, (usize, String)> {
-    let (pieces, mut uses) = (template.pieces(), Uses::default());
+    let pieces = template.pieces();
+    let mut uses = Uses::default();
     if let Some(blocks) = Blocks::of(&pieces)? {
         uses.markers.clone_from(&blocks.operands);
         let line = blocks.operands.first().map_or(template.first_line, |operand| operand.1);

@@ -20,7 +20,8 @@ pub(super) struct Found {
 impl Found {
     /// Whatever is found first stays, so the last folder goes first.
     pub(super) fn read(sources: &PromptSources) -> Self {
-        let (mut found, mut scopes) = (Self::default(), Vec::new());
+        let mut found = Self::default();
+        let mut scopes = Vec::new();
         for folder in sources.folders.iter().rev() {
             let entries = found.entries(folder);
             if !sources.agent_folders.contains(folder) {

@@ -82,9 +82,10 @@ pub struct Prompts {
 impl Prompts {
     pub(crate) async fn load(sources: Arc<PromptSources>) -> Self {
         let read = sources.clone();
-        let found = match sources.folders.is_empty() && sources.skill_folders.is_empty() {
-            true => Ok(Found::default()),
-            false => tokio::task::spawn_blocking(move || Found::read(&read)).await,
+        let found = if sources.folders.is_empty() && sources.skill_folders.is_empty() {
+            Ok(Found::default())
+        } else {
+            tokio::task::spawn_blocking(move || Found::read(&read)).await
         };
         Self { sources, found: found.unwrap_or_default(), values: BTreeMap::new() }
     }

@@ -56,8 +56,15 @@ pub(super) struct Renderer<'a> {
 
 impl<'a> Renderer<'a> {
     pub(super) fn new(prompts: &'a Prompts, values: &'a [(&str, &str)], cx: &'a Context) -> Self {
-        let (resolved, stack, out) = Default::default();
-        Self { prompts, values, cx, resolved, stack, includes: 0, out }
+        Self {
+            prompts,
+            values,
+            cx,
+            resolved: Default::default(),
+            stack: Default::default(),
+            includes: 0,
+            out: Default::default(),
+        }
     }
 
     pub(super) async fn render(

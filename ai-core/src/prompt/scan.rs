@@ -24,7 +24,8 @@ pub(super) struct Piece<'a> {
 }
 
 pub(super) fn scan(body: &str, first_line: usize) -> Vec<Piece<'_>> {
-    let (mut pieces, mut line) = (Vec::new(), first_line);
+    let mut pieces = Vec::new();
+    let mut line = first_line;
     let mut push = |kind, range: std::ops::Range<usize>| {
         let written = &body[range];
         if !written.is_empty() {
@@ -32,7 +33,8 @@ pub(super) fn scan(body: &str, first_line: usize) -> Vec<Piece<'_>> {
             line += written.matches('\n').count();
         }
     };
-    let (mut text_start, mut at) = (0, 0);
+    let mut text_start = 0;
+    let mut at = 0;
     while let Some(start) = body[at..].find(['{', '~']).map(|found| at + found) {
         let rest = &body[start..];
         let Some((kind, length)) = tool(rest).or_else(|| braces(rest)) else {
@@ -44,7 +46,8 @@ pub(super) fn scan(body: &str, first_line: usize) -> Vec<Piece<'_>> {
             range = with_own_line(body, range, text_start);
         }
         push(Kind::Text, text_start..range.start);
-        (text_start, at) = (range.end, range.end);
+        text_start = range.end;
+        at = range.end;
         push(kind, range);
     }
     push(Kind::Text, text_start..body.len());

@@ -45,8 +45,9 @@ impl Found {
     }
 
     fn read_skill(&mut self, file: &Path, folder: &Path) -> Result<(), PromptError> {
-        let (text, source, name) =
-            (read_text(file)?, PromptSource::File(file.to_owned()), name(folder));
+        let text = read_text(file)?;
+        let source = PromptSource::File(file.to_owned());
+        let name = name(folder);
         let ignored = |why: &str| problem(&source, 1, format!("this skill is ignored: {why}"));
         let (front, body) = split_front_matter(&text).unwrap_or_default();
         let fields: Fields = yaml(front, &source, 1)?;
@@ -59,11 +60,12 @@ impl Found {
             return Err(ignored("it has to start with a `description` between `---` lines"));
         }
         let description = text::clip(&description, MAX_DESCRIPTION_BYTES).into_owned();
-        let (mut template, prompt) =
-            (Template::of_body(source, &text, body), format!("skill-{name}"));
-        (template.is_literal, template.metadata.is_command) = (true, true);
-        (template.metadata.command_name, template.metadata.description) =
-            (Some(name.to_owned()), Some(description.clone()));
+        let mut template = Template::of_body(source, &text, body);
+        let prompt = format!("skill-{name}");
+        template.is_literal = true;
+        template.metadata.is_command = true;
+        template.metadata.command_name = Some(name.to_owned());
+        template.metadata.description = Some(description.clone());
         self.add(&prompt, || Ok(template));
         self.skills.push(Skill {
             name: name.to_owned(),

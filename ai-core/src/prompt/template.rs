@@ -89,9 +89,10 @@ impl Template {
     }
 
     pub(super) fn pieces(&self) -> Vec<Piece<'_>> {
-        match self.is_literal {
-            true => vec![Piece { kind: Kind::Text, written: &self.body, line: self.first_line }],
-            false => scan(&self.body, self.first_line),
+        if self.is_literal {
+            vec![Piece { kind: Kind::Text, written: &self.body, line: self.first_line }]
+        } else {
+            scan(&self.body, self.first_line)
         }
     }
 
@@ -102,8 +103,14 @@ impl Template {
             body.trim_start().strip_prefix("{{!--").and_then(|rest| rest.split_once("--}}"));
         let body = comment.map_or(body, |(_, rest)| rest.trim_start());
         let first_line = 1 + text[..text.len() - body.len()].matches('\n').count();
-        let (metadata, warning, is_literal) = Default::default();
-        Self { source, metadata, body: body.trim_end().to_owned(), first_line, warning, is_literal }
+        Self {
+            source,
+            metadata: Default::default(),
+            body: body.trim_end().to_owned(),
+            first_line,
+            warning: Default::default(),
+            is_literal: Default::default(),
+        }
     }
 }
 

@@ -156,7 +156,9 @@ impl ModelRegistry {
 
     /// The ids that `reference` stands for, best first.
     pub fn candidates(&self, reference: &str) -> Vec<String> {
-        let (mut ids, mut visited, mut pending) = (Vec::new(), Vec::new(), vec![reference]);
+        let mut ids = Vec::new();
+        let mut visited = Vec::new();
+        let mut pending = vec![reference];
         while let Some(name) = pending.pop() {
             if visited.contains(&name) {
                 continue;

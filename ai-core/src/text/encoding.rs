@@ -127,7 +127,8 @@ fn decode_utf16(body: &[u8], big_endian: bool) -> Option<String> {
 }
 
 fn is_mostly_utf8(body: &[u8]) -> bool {
-    let (mut valid, mut stray) = (0, 0);
+    let mut valid = 0;
+    let mut stray = 0;
     for chunk in body.utf8_chunks() {
         valid += chunk.valid().chars().filter(|character| !character.is_ascii()).count();
         stray += chunk.invalid().len();

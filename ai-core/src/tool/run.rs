@@ -32,10 +32,12 @@ impl Context {
     ) -> Result<ToolOutput, ToolError> {
         let terminal =
             self.ai().terminal().ok_or_else(|| ToolError::new("there is no terminal"))?;
-        (request.sandboxed, request.call) = (permit.sandboxed, self.call().map(str::to_owned));
+        request.sandboxed = permit.sandboxed;
+        request.call = self.call().map(str::to_owned);
         let seconds = request.time_limit.as_secs();
         let ends = Arc::new(Mutex::new(Ends::new(self.output_limit())));
-        let (kept, cx) = (ends.clone(), self.clone());
+        let kept = ends.clone();
+        let cx = self.clone();
         let sink = Arc::new(move |piece: &str| {
             cx.show(piece);
             ai_support::lock(&kept).push(piece);

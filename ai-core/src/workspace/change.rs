@@ -88,7 +88,8 @@ impl FileChange {
     }
 
     async fn write(&self, files: &Files, state: &Option<FileState>) -> Result<(), FileError> {
-        let (path, name) = (self.path.path(), self.path.name());
+        let path = self.path.path();
+        let name = self.path.name();
         let Some(state) = state else {
             files.workspace.remove(path).await.map_err(FileError::io("delete", name))?;
             self.clean_up(files).await;

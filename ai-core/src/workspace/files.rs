@@ -188,7 +188,8 @@ impl Files {
         let found = self.workspace.list(&folder.path, Self::MAX_FILES).await;
         let found = found.map_err(FileError::io("list", &folder.name))?;
         let complete = found.len() <= Self::MAX_FILES;
-        let (mut exclusions, mut files) = (self.exclusions(), Vec::new());
+        let mut exclusions = self.exclusions();
+        let mut files = Vec::new();
         exclusions.skip_folders_without_rules(found.iter().filter_map(|path| path.parent())).await;
         for path in found.into_iter().take(Self::MAX_FILES) {
             tokio::task::coop::consume_budget().await;

@@ -51,7 +51,9 @@ pub(super) fn delete(options: &HistoryOptions) -> Result<(), StoreError> {
 }
 
 fn lock_file(folder: &Path) -> Result<File, StoreError> {
-    folder.parent().into_iter().try_for_each(disk::create_folder)?;
+    if let Some(folder) = folder.parent() {
+        disk::create_folder(folder)?;
+    }
     let path = folder.with_extension("lock");
     disk::options().create(true).truncate(false).open(&path).map_err(failed("create", &path))
 }

@@ -22,9 +22,10 @@ pub(super) fn list(
     caches::with(options, caches::CATALOGUE, |folder| {
         let db = open(folder)?;
         catch_up(&db, options)?;
-        let (times, mut listed) = (filter.times(), Vec::new());
+        let times = filter.times();
+        let mut listed = Vec::new();
         for row in db.range(row_key(times.start, "", 0)..row_key(times.end, "", 0)).values().rev() {
-            if listed.len() >= filter.most() {
+            if listed.len() >= filter.max() {
                 break;
             }
             listed.extend(
@@ -61,8 +62,8 @@ fn catch_up(db: &sled::Db, options: &HistoryOptions) -> Result<(), BoxError> {
         db.clear()?;
     }
     for name in &changes.names {
-        let (file_key, exchanges) =
-            (format!("f{name}"), scan::exchanges(options, name).unwrap_or_default());
+        let file_key = format!("f{name}");
+        let exchanges = scan::exchanges(options, name).unwrap_or_default();
         let earlier: Vec<(u64, u32)> = db
             .get(&file_key)?
             .map(|rows| serde_json::from_slice(&rows))

@@ -56,13 +56,12 @@ pub(super) fn since(
     if !path(options).exists() {
         note(options, "")?;
     }
-    let (mut log, mut first, mut rest) =
-        (BufReader::new(std::fs::File::open(path(options))?), String::new(), String::new());
+    let mut log = BufReader::new(std::fs::File::open(path(options))?);
+    let mut first = String::new();
+    let mut rest = String::new();
     log.read_line(&mut first)?;
-    let (length, known) = (
-        log.get_ref().metadata()?.len(),
-        position.strip_prefix(&first).and_then(|it| it.parse::<u64>().ok()),
-    );
+    let length = log.get_ref().metadata()?.len();
+    let known = position.strip_prefix(&first).and_then(|it| it.parse::<u64>().ok());
     let Some(start) = known.filter(|start| *start <= length) else {
         return Ok(Changes {
             is_afresh: true,

@@ -103,8 +103,9 @@ impl Serialize for Exchange {
 impl Exchange {
     /// Those of one file, the oldest first.
     pub(crate) fn all(file: &str, lines: Vec<Line>) -> Vec<Self> {
-        let (mut pieces, mut requests, mut answers) =
-            (HashMap::new(), BTreeMap::new(), HashMap::new());
+        let mut pieces = HashMap::new();
+        let mut requests = BTreeMap::new();
+        let mut answers = HashMap::new();
         for line in lines {
             match line {
                 Line::Piece(piece) => _ = pieces.insert(piece.id.clone(), piece),
@@ -113,7 +114,8 @@ impl Exchange {
                 Line::OrielHistory { .. } => {}
             }
         }
-        let (file, pieces) = (Arc::<str>::from(file), Arc::new(pieces));
+        let file = Arc::<str>::from(file);
+        let pieces = Arc::new(pieces);
         let exchange = |(number, asked)| {
             let answer = answers.remove(&number);
             Self {
@@ -157,9 +159,10 @@ impl Exchange {
 
     /// The request, to be sent again outside its session, and what a model needs for that.
     pub fn for_another_model(&self) -> (ModelRequest, ModelNeed) {
-        let (mut request, mut need) = (self.request(), ModelNeed::new(&self.caller().purpose));
-        (request.caller, need.capabilities) =
-            (Caller::new("replay", &need.purpose), request.needs());
+        let mut request = self.request();
+        let mut need = ModelNeed::new(&self.caller().purpose);
+        request.caller = Caller::new("replay", &need.purpose);
+        need.capabilities = request.needs();
         (request, need)
     }
 
@@ -215,8 +218,8 @@ impl RecordedExchange for Exchange {
 
     fn request(&self) -> ModelRequest {
         const DAMAGED: &str = "[This part of the record is damaged.]";
-        let (mut request, chain) =
-            (self.asked.rest.clone(), self.unseen_messages(&mut HashSet::new()));
+        let mut request = self.asked.rest.clone();
+        let chain = self.unseen_messages(&mut HashSet::new());
         request.system = self
             .pieces
             .get(&self.asked.system)

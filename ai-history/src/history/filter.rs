@@ -40,7 +40,7 @@ impl HistoryFilter {
         since..self.until.unwrap_or(u64::MAX).max(since)
     }
 
-    pub(super) fn most(&self) -> usize {
+    pub(super) fn max(&self) -> usize {
         self.limit.unwrap_or(usize::MAX)
     }
 }

@@ -65,9 +65,10 @@ pub(super) fn search(
         let mut timed: Vec<_> = timed.filter(|(time, _)| filter.times().contains(time)).collect();
         timed.sort_unstable();
 
-        let (mut hits, mut read) = (Vec::new(), HashMap::new());
+        let mut hits = Vec::new();
+        let mut read = HashMap::new();
         for (_, address) in timed.into_iter().rev() {
-            if hits.len() >= filter.most() {
+            if hits.len() >= filter.max() {
                 break;
             }
             let document: TantivyDocument = searcher.doc(address)?;

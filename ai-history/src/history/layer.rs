@@ -17,8 +17,8 @@ impl tower::Layer<ModelService> for History {
     fn layer(&self, inner: ModelService) -> ModelService {
         let queue = self.queue.clone();
         layer::service(move |call| {
-            let (ticket, time) =
-                (Ticket::default(), UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64);
+            let ticket = Ticket::default();
+            let time = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
             let notice = queue.take_problem().map(|problem| Ok(ModelEvent::Notice(problem)));
             queue.push(Job::Request {
                 ticket: ticket.clone(),

@@ -41,7 +41,7 @@ pub struct HistoryOptions {
     /// A session's exchanges are deleted so long after its last. The default is 90 days.
     pub keep_for: Option<Duration>,
     /// Past this size the oldest are deleted. The default is 1 GiB.
-    pub most_bytes: Option<u64>,
+    pub max_bytes: Option<u64>,
 }
 
 impl HistoryOptions {
@@ -51,7 +51,7 @@ impl HistoryOptions {
             folder: folder.into(),
             cache: None,
             keep_for: Some(Duration::from_secs(90 * 24 * 3600)),
-            most_bytes: Some(1 << 30),
+            max_bytes: Some(1 << 30),
         }
     }
 
@@ -117,7 +117,8 @@ impl History {
         query: &str,
         filter: &HistoryFilter,
     ) -> Result<Vec<SearchHit>, StoreError> {
-        let (words, filter) = (scan::words(query), filter.clone());
+        let words = scan::words(query);
+        let filter = filter.clone();
         self.read(move |options| {
             #[cfg(feature = "catalogue")]
             if let Some(hits) = index::search(options, &words, &filter) {

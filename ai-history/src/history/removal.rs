@@ -19,7 +19,8 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 pub(super) fn clear(options: &HistoryOptions, filter: &HistoryFilter) -> Result<usize, StoreError> {
     let is_whole =
         HistoryFilter { session: None, limit: None, ..filter.clone() } == HistoryFilter::default();
-    let (mut count, mut has_changed) = (0, false);
+    let mut count = 0;
+    let mut has_changed = false;
     let cleared = scan::names_for(options, filter)?.iter().try_for_each(|name| {
         let path = options.file(name);
         let lines = format::read(&path).unwrap_or_default();
@@ -29,14 +30,16 @@ pub(super) fn clear(options: &HistoryOptions, filter: &HistoryFilter) -> Result<
         if gone.is_empty() && !(is_whole && path.exists()) {
             return Ok(());
         }
-        (count, has_changed) = (count + gone.len(), true);
-        match kept.is_empty() {
-            true => disk::remove(&path),
-            false => disk::write_whole(
+        count += gone.len();
+        has_changed = true;
+        if kept.is_empty() {
+            disk::remove(&path)
+        } else {
+            disk::write_whole(
                 &options.folder,
                 &format!("{name}{}", format::EXTENSION),
                 &journal::lines(&needed(lines, &kept))?,
-            ),
+            )
         }
     });
     // Neither cache can be made to forget a text for certain, so both go.
@@ -49,8 +52,8 @@ pub(super) fn clear(options: &HistoryOptions, filter: &HistoryFilter) -> Result<
 }
 
 fn needed(mut lines: Vec<Line>, kept: &[Exchange]) -> Vec<Line> {
-    let (mut pieces, numbers) =
-        (HashSet::new(), kept.iter().map(|it| it.asked.number).collect::<HashSet<_>>());
+    let mut pieces = HashSet::new();
+    let numbers = kept.iter().map(|it| it.asked.number).collect::<HashSet<_>>();
     for exchange in kept {
         exchange.unseen_messages(&mut pieces);
         pieces.extend([&*exchange.asked.system, &exchange.asked.tools]);
@@ -74,8 +77,8 @@ pub(super) fn prune(options: &HistoryOptions) -> Result<(), StoreError> {
     let mut size = 0;
     for (index, (time, length, name)) in files.iter().enumerate() {
         size += length;
-        if options.keep_for.is_some_and(|most| age(*time) > most)
-            || index > 0 && options.most_bytes.is_some_and(|most| size > most)
+        if options.keep_for.is_some_and(|max| age(*time) > max)
+            || index > 0 && options.max_bytes.is_some_and(|max| size > max)
         {
             disk::remove(&options.file(name))?;
             changes::note(options, name)?;

@@ -41,7 +41,8 @@ pub(super) fn exchanges(options: &HistoryOptions, name: &str) -> Result<Vec<Exch
 
 /// Each exchange of a file with the text that it added. A file that cannot be read hides no other.
 pub(super) fn texts(options: &HistoryOptions, name: &str) -> Vec<(ExchangeSummary, String)> {
-    let (all, mut seen) = (exchanges(options, name).unwrap_or_default(), HashSet::new());
+    let all = exchanges(options, name).unwrap_or_default();
+    let mut seen = HashSet::new();
     all.iter().map(|it| (it.summary(), it.new_text(&mut seen))).collect()
 }
 
@@ -75,7 +76,7 @@ fn latest<T>(
     summary: fn(&T) -> &ExchangeSummary,
 ) -> Vec<T> {
     all.sort_by_key(|it| summary(it).time);
-    all.into_iter().rev().take(filter.most()).collect()
+    all.into_iter().rev().take(filter.max()).collect()
 }
 
 /// Runs of letters and digits. In scripts without spaces, each character is one.

@@ -140,7 +140,9 @@ impl Writer {
         let number = known.last_number;
         self.files.push_front(known);
         self.files.truncate(REMEMBERED_FILES);
-        self.files.get_mut(REMEMBERED_REQUESTS).into_iter().for_each(|known| known.last = None);
+        if let Some(known) = self.files.get_mut(REMEMBERED_REQUESTS) {
+            known.last = None;
+        }
         Ok(number)
     }
 }
@@ -148,8 +150,8 @@ impl Writer {
 impl Known {
     /// Also gives what has to be written first: the end of a torn line.
     fn read(name: &str, file: &mut File, path: &Path) -> Result<(Self, Vec<u8>), StoreError> {
-        let (mut known, mut bytes) =
-            (Self { name: name.to_owned(), ..Self::default() }, Vec::new());
+        let mut known = Self { name: name.to_owned(), ..Self::default() };
+        let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(failed("read", path))?;
         for line in format::parse(&bytes, path)? {
             match line {

@@ -31,8 +31,13 @@ impl fmt::Display for CacheBreak {
         write!(f, "{}: {}", self.exchange, self.reason)?;
         let Some(Difference { what, before, after, .. }) = &self.difference else { return Ok(()) };
         write!(f, ". The prefix ends at {what}")?;
-        before.iter().try_for_each(|line| write!(f, "\n- {line}"))?;
-        after.iter().try_for_each(|line| write!(f, "\n+ {line}"))
+        if let Some(line) = &before {
+            write!(f, "\n- {line}")?;
+        }
+        if let Some(line) = after {
+            write!(f, "\n+ {line}")?;
+        }
+        Ok(())
     }
 }
 
@@ -42,7 +47,8 @@ impl Recording {
         let (mut last, mut breaks) =
             (HashMap::<_, (ExchangeSummary, ModelRequest)>::new(), Vec::new());
         for exchange in self.exchanges().iter().filter(|it| it.caller().purpose == "chat") {
-            let (now, request) = (exchange.summary(), exchange.request());
+            let now = exchange.summary();
+            let request = exchange.request();
             // A sub-agent's call may have the id of one in another turn.
             let caller = exchange.caller();
             let conversation =
@@ -87,7 +93,8 @@ impl Recording {
             Some(RequestPart::System) => "the system prompt, or a value in it, changed".to_owned(),
             Some(_) => cause().to_owned(),
             None => {
-                let (known, cached) = (before.usage?.input_tokens, now.usage?.cached_tokens?);
+                let known = before.usage?.input_tokens;
+                let cached = now.usage?.cached_tokens?;
                 if known < MIN_CACHED_TOKENS || cached >= known / 2 {
                     return None;
                 }
@@ -101,7 +108,8 @@ impl Recording {
 
     /// What changed an earlier message, from the start of one turn to the end of another.
     fn cause(&self, turns: RangeInclusive<u32>, is_result: bool) -> &'static str {
-        let (mut turn, mut cause) = (0, (0, "an earlier message changed"));
+        let mut turn = 0;
+        let mut cause = (0, "an earlier message changed");
         for record in &self.records {
             turn += u32::from(matches!(record.event, SessionEvent::TurnStarted { .. }));
             let is_between = turn < *turns.end();

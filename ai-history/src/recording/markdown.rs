@@ -10,7 +10,8 @@ const MAX_OUTPUT_BYTES: usize = 4000;
 impl Recording {
     /// What the model read and changed, and then the turns that have not been taken back.
     pub fn to_markdown(&self) -> String {
-        let (header, mut transcript) = (&self.session, Transcript::default());
+        let header = &self.session;
+        let mut transcript = Transcript::default();
         self.records.iter().for_each(|record| transcript.apply(&record.event));
         let list = |names: &[String]| {
             if names.is_empty() {

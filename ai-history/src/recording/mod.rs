@@ -121,7 +121,9 @@ impl Recording {
 }
 
 fn files(records: &[Record]) -> (Vec<String>, Vec<String>) {
-    let (mut read, mut changed, mut changing) = (BTreeSet::new(), BTreeSet::new(), &[][..]);
+    let mut read = BTreeSet::new();
+    let mut changed = BTreeSet::new();
+    let mut changing = &[][..];
     for record in records {
         let mut event = &record.event;
         while let SessionEvent::SubAgent { event: inner, .. } = event {

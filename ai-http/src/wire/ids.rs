@@ -18,7 +18,8 @@ impl CallIds {
     /// The id to send for the next call.
     pub fn call(&mut self, id: &str) -> String {
         let stem = plain(id, LONGEST);
-        let (mut sent, mut number) = (stem.clone(), self.taken.len());
+        let mut sent = stem.clone();
+        let mut number = self.taken.len();
         while !self.taken.insert(sent.clone()) {
             sent = format!("{stem}_{number}");
             number += 1;

@@ -57,7 +57,8 @@ impl Outline {
     pub fn pieces<'a>(reply: &'a AssistantMessage, model: &str, api: &str) -> Vec<Piece<'a>> {
         let data = reply.provider_data.as_ref().filter(|_| reply.model.as_deref() == Some(model));
         let Self(slots) = data.and_then(|it| Self::deserialize(&it[api]).ok()).unwrap_or_default();
-        let (mut text, mut calls) = (reply.text.as_str(), reply.tool_calls.iter());
+        let mut text = reply.text.as_str();
+        let mut calls = reply.tool_calls.iter();
         let last_text = slots.iter().rposition(|slot| matches!(slot, Slot::Text(..)));
         let mut pieces = Vec::new();
         for (at, slot) in slots.into_iter().enumerate() {

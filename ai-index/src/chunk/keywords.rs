@@ -66,19 +66,21 @@ const LONGEST_HEADING: usize = 120;
 /// Each reaches to the next one, since its end cannot be told.
 pub(super) fn definitions(path: &Path, text: &str) -> Vec<Definition> {
     let is_prose = kinds::is_prose(path);
-    let (mut found, mut comment_start) = (Vec::<Definition>::new(), None);
+    let mut found = Vec::<Definition>::new();
+    let mut comment_start = None;
     let mut fences = ai_support::Fences::default();
     for (number, line) in text.split_inclusive('\n').enumerate() {
-        let defined = match is_prose {
-            true => heading(line).filter(|_| !fences.in_block()),
-            false => definition(line),
-        };
+        let defined =
+            if is_prose { heading(line).filter(|_| !fences.in_block()) } else { definition(line) };
         if let Some((label, role)) = defined {
             let start = comment_start.unwrap_or(number);
-            found.last_mut().into_iter().for_each(|last| last.lines.end = start);
+            if let Some(last) = found.last_mut() {
+                last.lines.end = start;
+            }
             let name =
                 if is_prose { label } else { label.rsplit(['.', ':']).next().unwrap_or(label) };
-            let (name, label) = (name.to_owned(), label.to_owned());
+            let name = name.to_owned();
+            let label = label.to_owned();
             found.push(Definition { name, label, role, line: number, lines: start..usize::MAX });
         }
         if is_prose {
@@ -99,7 +101,8 @@ fn heading(line: &str) -> Option<(&str, Role)> {
 
 fn definition(line: &str) -> Option<(&str, Role)> {
     let function = if line.starts_with([' ', '\t']) { Role::Member } else { Role::Item };
-    let (mut words, mut role) = (line.split_whitespace(), None);
+    let mut words = line.split_whitespace();
+    let mut role = None;
     let word = loop {
         match words.next()? {
             word if TYPES.contains(&word) => role = Some(Role::Type),

@@ -86,7 +86,8 @@ pub(crate) fn split(path: &Path, text: &str) -> Vec<Chunk> {
 
 /// The lines at which a definition starts or ends, unless it lies in one that is small enough.
 fn cuts(definitions: &[Definition], lines: &Lines<'_>) -> Vec<usize> {
-    let (mut cuts, mut whole_until) = (vec![0, lines.count()], 0);
+    let mut cuts = vec![0, lines.count()];
+    let mut whole_until = 0;
     for Definition { lines: range, .. } in definitions {
         if range.start >= whole_until {
             cuts.extend([range.start, range.end]);
@@ -149,7 +150,8 @@ impl<'a> Lines<'a> {
 
     /// `range` in pieces that are small enough, cut at blank lines where there are any.
     fn windows(&self, range: Range<usize>) -> Vec<Range<usize>> {
-        let (mut pieces, mut start) = (Vec::new(), range.start);
+        let mut pieces = Vec::new();
+        let mut start = range.start;
         while let Some(first) = (start..range.end).find(|line| !self.is_blank(*line)) {
             start = range.end;
             if self.bytes(first..range.end).len() > LARGEST_BYTES {

@@ -5,7 +5,8 @@
 /// They hold no definition, and most of what makes these grammars slow or lose their way.
 pub(super) fn without_bodies(text: &str) -> String {
     let lines: Vec<_> = text.split_inclusive('\n').collect();
-    let (mut plain, mut at) = (String::with_capacity(text.len()), 0);
+    let mut plain = String::with_capacity(text.len());
+    let mut at = 0;
     while let Some(line) = lines.get(at) {
         let head = line.trim_end().strip_suffix('{').map(|head| match head.trim_end() {
             "" => lines[at.saturating_sub(1)].trim_end(),

@@ -17,7 +17,8 @@ const LONGEST_NAME: usize = 120;
 pub(super) fn definitions(language: Language, text: &str) -> Option<Vec<Definition>> {
     let is_c = matches!(language, Language::C | Language::Cpp);
     let plain = is_c.then(|| simpler_c::without_markers(&simpler_c::without_bodies(text)));
-    let (text, mut found) = (plain.as_deref().unwrap_or(text), Vec::new());
+    let text = plain.as_deref().unwrap_or(text);
+    let mut found = Vec::new();
     let tree = language.parse(text)?;
     let mut walker = Walker { language, text, first_line: 0, macros: 0, found: &mut found };
     walker.children(tree.root_node(), "", 0);
@@ -36,9 +37,11 @@ struct Walker<'a> {
 impl<'a> Walker<'a> {
     fn children(&mut self, parent: Node<'_>, owner: &str, depth: usize) {
         // The first and last line of the comments and attributes above the next node.
-        let (mut preface, mut last_code) = (None::<(usize, usize)>, None);
+        let mut preface = None::<(usize, usize)>;
+        let mut last_code = None;
         for node in parent.named_children(&mut parent.walk()) {
-            let (start, end) = (node.start_position().row, last_line(node));
+            let start = node.start_position().row;
+            let end = last_line(node);
             let above = preface.take().filter(|(_, last)| last + 1 >= start).map(|it| it.0);
             if node.kind().ends_with("comment") || matches!(node.kind(), "attribute_item") {
                 preface = (last_code != Some(start)).then_some((above.unwrap_or(start), end));
@@ -81,7 +84,10 @@ impl<'a> Walker<'a> {
             | "internal_module"
             | "module"
             | "linkage_specification" => {
-                return field("body").into_iter().for_each(|it| self.children(it, owner, depth));
+                if let Some(body) = field("body") {
+                    self.children(body, owner, depth);
+                }
+                return;
             }
             "ERROR"
             | "preproc_if"
@@ -156,7 +162,9 @@ impl<'a> Walker<'a> {
                 (field("left").filter(|_| field("right").is_some_and(is_code)), item)
             }
             "type_definition" | "declaration" | "field_declaration" => {
-                field("type").into_iter().for_each(|it| self.node(it, start, owner, depth + 1));
+                if let Some(it) = field("type") {
+                    self.node(it, start, owner, depth + 1);
+                }
                 match declared_role(node, item) {
                     Some(role) => (field("declarator"), role),
                     None => return,
@@ -229,8 +237,8 @@ impl<'a> Walker<'a> {
         if let Some(text) = text.filter(|_| self.macros < DEEPEST_MACRO)
             && let Some(tree) = self.language.parse(text)
         {
-            let (first_line, macros) =
-                (self.first_line + body.start_position().row, self.macros + 1);
+            let first_line = self.first_line + body.start_position().row;
+            let macros = self.macros + 1;
             let mut inner =
                 Walker { language: self.language, text, first_line, macros, found: self.found };
             inner.children(tree.root_node(), owner, depth);

@@ -24,8 +24,9 @@ const KINDS: [(&str, &str); 3] = [
 /// with its comment. What `shown` has already is left out.
 pub(crate) fn for_hits(hits: &[Hit], shown: &[Hit]) -> Vec<Hit> {
     let Some(first) = hits.first() else { return Vec::new() };
-    let (judge, mut files, mut found) =
-        (Judge::new(&first.query, hits), HashSet::new(), Vec::new());
+    let judge = Judge::new(&first.query, hits);
+    let mut files = HashSet::new();
+    let mut found = Vec::new();
     for (rank, hit) in hits.iter().filter(|hit| files.insert(&hit.path)).enumerate() {
         let Some(file) = text::decode(&hit.file) else { continue };
         let file = text::with_lf(&file.text);
@@ -39,7 +40,9 @@ pub(crate) fn for_hits(hits: &[Hit], shown: &[Hit]) -> Vec<Hit> {
             let text = lines[start..=at].join("\n");
             let fit = judge.fit(name, line, [&text, file_name]) - 0.15 * rank as f32;
             if fit >= MIN_FIT && !shown.iter().any(|it| it.text.contains(line.trim())) {
-                let (start_line, end_line, symbol) = (start + 1, at + 1, Some(name.to_owned()));
+                let start_line = start + 1;
+                let end_line = at + 1;
+                let symbol = Some(name.to_owned());
                 found.push((fit, Hit { start_line, end_line, symbol, text, ..hit.clone() }));
             }
         }
@@ -100,9 +103,10 @@ fn setting(line: &str) -> Option<&str> {
     let mut numbers = words::identifiers(value).filter(|(at, word)| {
         word.starts_with(|c: char| c.is_ascii_digit()) && !value[..*at].ends_with('[')
     });
-    let is_literal = match is_in_capitals(name) {
-        true => value.starts_with(['"', '\'']) || numbers.next().is_some(),
-        false => numbers.any(|(_, number)| !matches!(number, "0" | "1")),
+    let is_literal = if is_in_capitals(name) {
+        value.starts_with(['"', '\'']) || numbers.next().is_some()
+    } else {
+        numbers.any(|(_, number)| !matches!(number, "0" | "1"))
     };
     is_literal.then_some(name)
 }

@@ -69,8 +69,10 @@ async fn describe_missing(
     if count == 0 {
         return Ok(0);
     }
-    let (model, prompts) = (cx.ai().models().select(ID, &need()).await?, cx.ai().prompts().await);
-    let (id, mut base) = (prompts.variant(ID, "index-describe", None), ModelRequest::default());
+    let model = cx.ai().models().select(ID, &need()).await?;
+    let prompts = cx.ai().prompts().await;
+    let id = prompts.variant(ID, "index-describe", None);
+    let mut base = ModelRequest::default();
     base.system = prompts.render(&id, &[], cx).await?.text;
     base.caller = Caller::new(ID, need().purpose).with_prompt(&id, &prompts);
     let mut meter =

@@ -52,9 +52,11 @@ impl CodeIndex {
         let mut meter =
             Meter::new(cx, format!("Embedding {count} chunks with {model}"), count as u64);
         let batches = pieces.chunks(TEXTS_A_REQUEST).map(|pieces| embed(&model, pieces, cx));
-        let (mut batches, mut done) = (batches.buffer_unordered(REQUESTS_AT_ONCE), 0);
+        let mut batches = batches.buffer_unordered(REQUESTS_AT_ONCE);
+        let mut done = 0;
         while let Some(batch) = batches.next().await.transpose()? {
-            let (vectors, count) = (vectors.clone(), batch.len());
+            let vectors = vectors.clone();
+            let count = batch.len();
             blocking(move || vectors.add(batch)).await?;
             meter.advance(count as u64);
             done += count;

@@ -46,7 +46,8 @@ pub(super) async fn missing<'a>(
     notes: &Arc<Notes>,
     cx: &'a Context,
 ) -> Result<(usize, BoxStream<'a, Piece>), IndexError> {
-    let (reader, known) = (view.reader.clone(), notes.clone());
+    let reader = view.reader.clone();
+    let known = notes.clone();
     let (keys, names) = blocking(move || {
         let mut chunks = reader.column("key")?;
         chunks.retain(|(_, key)| !known.has(*key));
@@ -54,7 +55,8 @@ pub(super) async fn missing<'a>(
         Ok((Arc::new(keys), file_names(&reader, chunks)))
     })
     .await?;
-    let (files, count) = (cx.files()?, keys.len());
+    let files = cx.files()?;
+    let count = keys.len();
     let pieces = stream::iter(names).then(move |file| {
         let keys = keys.clone();
         async move {
@@ -86,7 +88,8 @@ pub(super) fn file_names(reader: &Reader, chunks: Vec<(Doc, u64)>) -> BTreeSet<S
 
 /// The caller holds the lock.
 pub(super) async fn tidy(view: &View, notes: &Arc<Notes>) -> Result<(), IndexError> {
-    let (reader, notes) = (view.reader.clone(), notes.clone());
+    let reader = view.reader.clone();
+    let notes = notes.clone();
     blocking(move || notes.tidy(&reader.column("key")?.into_iter().map(|(_, key)| key).collect()))
         .await
 }

@@ -61,8 +61,8 @@ impl Hit {
         self.query.matches(&self.text).into_iter().map(|(range, _)| range).collect()
     }
 
-    /// The run of at most `most_lines` lines and about `most_bytes` bytes that matches best.
-    pub fn excerpt(&self, most_lines: usize, most_bytes: usize) -> Self {
+    /// The run of at most `max_lines` lines and about `max_bytes` bytes that matches best.
+    pub fn excerpt(&self, max_lines: usize, max_bytes: usize) -> Self {
         let lines: Vec<_> = self.text.split('\n').collect();
         let terms =
             |line: &&str| self.query.matches(line).into_iter().map(|(_, term)| term).collect();
@@ -71,9 +71,9 @@ impl Hit {
             let mut bytes = 0;
             let fits = |line: &&&str| {
                 bytes += line.len().min(LONGEST_LINE) + NUMBER_BYTES;
-                bytes <= most_bytes
+                bytes <= max_bytes
             };
-            start..start + lines[start..].iter().take(most_lines).take_while(fits).count().max(1)
+            start..start + lines[start..].iter().take(max_lines).take_while(fits).count().max(1)
         };
         let worth = |run: &Range<usize>| {
             let mut found: Vec<_> = terms[run.clone()].iter().flatten().collect();

@@ -60,9 +60,9 @@ pub struct IndexOptions {
     /// the default, the index is in memory.
     pub cache: Option<PathBuf>,
     /// A workspace with more files to index is refused. The default is 50,000.
-    pub most_files: usize,
+    pub max_files: usize,
     /// So is one whose files hold more bytes. The default is 512 MiB.
-    pub most_bytes: u64,
+    pub max_bytes: u64,
     /// Whether [`update`](CodeIndex::update) has the `index` agent's model describe each chunk.
     pub describe: bool,
     /// An embedding model, as `PROVIDER/NAME` or an alias, to search by meaning as well.
@@ -73,8 +73,8 @@ impl Default for IndexOptions {
     fn default() -> Self {
         Self {
             cache: None,
-            most_files: 50_000,
-            most_bytes: 512 << 20,
+            max_files: 50_000,
+            max_bytes: 512 << 20,
             describe: false,
             embeddings: None,
         }
@@ -147,7 +147,8 @@ impl CodeIndex {
 
     /// `None` for an index in memory.
     fn place(&self, cx: &Context) -> Result<Option<Place>, IndexError> {
-        let (options, roots) = (&self.0.options, cx.files()?.roots());
+        let options = &self.0.options;
+        let roots = cx.files()?.roots();
         let cache = options.cache.as_ref().filter(|_| self.state().disk_failure.is_none());
         let flavour = if options.describe { "described" } else { "" };
         Ok(cache.map(|cache| Place::new(cache, roots, flavour)))

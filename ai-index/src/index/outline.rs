@@ -42,7 +42,8 @@ impl CodeIndex {
 
 /// Every type and item with its file, the most telling first.
 fn ranked(reader: &Reader) -> io::Result<Vec<(String, Symbol)>> {
-    let (mut symbols, mut namesakes) = (Vec::new(), HashMap::<_, f32>::new());
+    let mut symbols = Vec::new();
+    let mut namesakes = HashMap::<_, f32>::new();
     for (doc, _) in reader.column("key")? {
         let Some(file) = reader.file_of(doc) else { continue };
         for symbol in reader.summary(doc)?.symbols {
@@ -53,7 +54,9 @@ fn ranked(reader: &Reader) -> io::Result<Vec<(String, Symbol)>> {
             }
         }
     }
-    let (mut users, mut standings, mut scored) = (HashMap::new(), HashMap::new(), Vec::new());
+    let mut users = HashMap::new();
+    let mut standings = HashMap::new();
+    let mut scored = Vec::new();
     for (id, term, symbol) in symbols {
         let Some(file) = reader.file(id) else { continue };
         if !users.contains_key(&term) {
@@ -74,7 +77,8 @@ fn ranked(reader: &Reader) -> io::Result<Vec<(String, Symbol)>> {
     let mut worth = HashMap::new();
     for (score, name, _) in &mut scored {
         let worth = worth.entry(*name).or_insert(1.0);
-        (*score, *worth) = (*score * *worth, *worth * REPEAT);
+        *score *= *worth;
+        *worth *= REPEAT;
     }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     Ok(scored.into_iter().map(|(_, name, symbol)| (name.clone(), symbol)).collect())

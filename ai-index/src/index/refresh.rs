@@ -39,7 +39,9 @@ impl CodeIndex {
     pub(super) async fn refresh(&self, cx: &Context, wait: LockWait) -> Result<View, IndexError> {
         let (survey, last) =
             futures::join!(Survey::of(cx.files()?, &self.0.options), self.last(cx));
-        let (survey, mut last, mut notes) = (Arc::new(survey?), last?, Vec::new());
+        let survey = Arc::new(survey?);
+        let mut last = last?;
+        let mut notes = Vec::new();
         let mut changed = 0;
         let is_current =
             |reader: &Arc<Reader>| survey.changes(&reader.snapshot, &HashSet::new()).is_empty();
@@ -48,7 +50,8 @@ impl CodeIndex {
             match self.lock(cx, if has_chunks { wait } else { LockWait::UntilFree }).await? {
                 Some(_lock) => {
                     let (reader, count) = self.catch_up(cx, &survey, &HashSet::new()).await?;
-                    (last, changed) = (Some(reader), count);
+                    last = Some(reader);
+                    changed = count;
                 }
                 None => notes.push(
                     "the index is being updated, so recent changes may be missing".to_owned(),
@@ -85,7 +88,8 @@ impl CodeIndex {
     ) -> Result<(View, T), IndexError> {
         let attempt = || async {
             let view = self.refresh(cx, LockWait::Brief).await?;
-            let (reader, read) = (view.reader.clone(), read.clone());
+            let reader = view.reader.clone();
+            let read = read.clone();
             Ok((view, blocking(move || read(&reader)).await?))
         };
         match attempt().await {
@@ -99,7 +103,8 @@ impl CodeIndex {
 
     fn discard(&self) {
         let mut state = self.state();
-        (state.reader, state.is_damaged) = (None, true);
+        state.reader = None;
+        state.is_damaged = true;
     }
 
     /// `None` if another writer outlasts the wait.
@@ -108,7 +113,8 @@ impl CodeIndex {
         cx: &Context,
         wait: LockWait,
     ) -> Result<Option<Lock>, IndexError> {
-        let (started, mut was_told) = (Instant::now(), false);
+        let started = Instant::now();
+        let mut was_told = false;
         loop {
             if let Ok(in_process) = self.0.writing.clone().try_lock_owned() {
                 let on_disk = match self.place(cx)? {
@@ -165,7 +171,8 @@ impl CodeIndex {
 
     /// The latest commit, which may be another process's, or else an empty index.
     async fn latest(&self, cx: &Context) -> Result<Arc<Reader>, IndexError> {
-        let (place, known) = (self.place(cx)?, self.state().reader.clone());
+        let place = self.place(cx)?;
+        let known = self.state().reader.clone();
         let is_damaged = std::mem::take(&mut self.state().is_damaged);
         let reader = blocking(move || match (place, known) {
             (Some(place), _) if is_damaged => place.create().map(Arc::new),

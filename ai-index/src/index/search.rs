@@ -72,7 +72,8 @@ pub(super) struct Candidate {
 impl Candidate {
     pub(super) fn of(reader: &Reader, ranked: &Ranked) -> io::Result<Self> {
         let file = reader.file(ranked.file).ok_or(io::ErrorKind::InvalidData)?;
-        let (name, summary) = (file.name.clone(), reader.summary(ranked.doc)?);
+        let name = file.name.clone();
+        let summary = reader.summary(ranked.doc)?;
         Ok(Self { name, file_hash: file.hash, summary, score: ranked.score })
     }
 }
@@ -86,7 +87,8 @@ impl CodeIndex {
         request: impl Into<SearchRequest>,
         cx: &Context,
     ) -> Result<SearchResults, IndexError> {
-        let (request, mut notes) = (Arc::new(request.into()), Vec::new());
+        let request = Arc::new(request.into());
+        let mut notes = Vec::new();
         let mut meaning = None;
         if self.0.options.embeddings.is_some() {
             match self.meaning(&request.query, &self.refresh(cx, LockWait::Brief).await?, cx).await
@@ -95,7 +97,8 @@ impl CodeIndex {
                 Err(error) => notes.push(format!("searched by words alone: {error}")),
             }
         }
-        let (query, asked) = (Arc::new(Query::new(&request.query)), request.clone());
+        let query = Arc::new(Query::new(&request.query));
+        let asked = request.clone();
         let terms = query.clone();
         let find = move |reader: &Reader| candidates(reader, &asked, &terms, meaning.as_deref());
         let (view, candidates) = self.read(cx, find).await?;
@@ -113,7 +116,8 @@ impl CodeIndex {
     ) -> Result<Vec<Hit>, IndexError> {
         let request: SearchRequest = request.into();
         let Some(reader) = self.last(cx).await? else { return Ok(Vec::new()) };
-        let (query, limit) = (Arc::new(Query::new(&request.query)), request.limit);
+        let query = Arc::new(Query::new(&request.query));
+        let limit = request.limit;
         let terms = query.clone();
         let candidates = blocking(move || candidates(&reader, &request, &terms, None)).await?;
         confirm(candidates, limit, None, query, cx).await
@@ -126,7 +130,8 @@ fn candidates(
     query: &Query,
     meaning: Option<&Meaning>,
 ) -> io::Result<Vec<Candidate>> {
-    let (wanted, takes) = (request.limit.min(MAX_HITS) + SPARE, |name: &str| request.takes(name));
+    let wanted = request.limit.min(MAX_HITS) + SPARE;
+    let takes = |name: &str| request.takes(name);
     let depth = if meaning.is_some() { wanted.max(FUSED_DEPTH) } else { wanted };
     let mut ranked = rank::rank(reader, query, depth, &takes)?;
     if let Some(meaning) = meaning {
@@ -137,7 +142,9 @@ fn candidates(
         // A chunk of several small definitions is known by the one that was asked for.
         let Summary { symbols, label, .. } = &mut candidate.summary;
         let fits = symbols.iter().rev().map(|it| (query.fit(&it.name), it)).max_by_key(|it| it.0);
-        fits.iter().for_each(|(_, symbol)| label.clone_from(&symbol.label));
+        if let Some((_, symbol)) = &fits {
+            label.clone_from(&symbol.label);
+        }
         Ok(candidate)
     };
     ranked.iter().take(wanted).map(candidate).collect()
@@ -151,7 +158,9 @@ pub(super) async fn confirm(
     query: Arc<Query>,
     cx: &Context,
 ) -> Result<Vec<Hit>, IndexError> {
-    let (files, limit, mut hits) = (cx.files()?, limit.min(MAX_HITS), Vec::new());
+    let files = cx.files()?;
+    let limit = limit.min(MAX_HITS);
+    let mut hits = Vec::new();
     while hits.len() < limit && !candidates.is_empty() {
         let next: Vec<_> = candidates.drain(..candidates.len().min(limit - hits.len())).collect();
         let mut names: Vec<_> = next.iter().map(|candidate| candidate.name.clone()).collect();

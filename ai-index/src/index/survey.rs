@@ -47,8 +47,8 @@ impl Survey {
         paths.dedup();
         let listed = paths.len();
         paths.retain(|path| !kinds::is_skipped(path.name()));
-        if paths.len() > options.most_files {
-            return Err(too_large(format!("{} files", options.most_files)));
+        if paths.len() > options.max_files {
+            return Err(too_large(format!("{} files", options.max_files)));
         }
         let entries = files.entries(&paths).await;
         let found = paths.into_iter().zip(entries).filter_map(|(path, entry)| match entry? {
@@ -58,8 +58,8 @@ impl Survey {
             _ => None,
         });
         let files: Vec<_> = found.collect();
-        if files.iter().map(|file| file.size).sum::<u64>() > options.most_bytes {
-            return Err(too_large(format!("{} MiB of text", options.most_bytes >> 20)));
+        if files.iter().map(|file| file.size).sum::<u64>() > options.max_bytes {
+            return Err(too_large(format!("{} MiB of text", options.max_bytes >> 20)));
         }
         Ok(Self { files, listed })
     }

@@ -61,7 +61,9 @@ impl CodeIndex {
 fn find(reader: &Reader, asked: &str) -> io::Result<Vec<Candidate>> {
     let path: Vec<_> = words::identifiers(asked).map(|(_, name)| name).collect();
     let Some((name, owners)) = path.split_last() else { return Ok(Vec::new()) };
-    let (mut docs, mut found, query) = (Vec::new(), Vec::new(), Query::new(asked));
+    let mut docs = Vec::new();
+    let mut found = Vec::new();
+    let query = Query::new(asked);
     reader.postings(FIELDS.defines, &defined_term(None, name), |doc, _| docs.push(doc))?;
     for doc in docs.into_iter().take(MAX_DEFINITIONS) {
         let Some(file) = reader.file_of(doc) else { continue };
@@ -75,7 +77,9 @@ fn find(reader: &Reader, asked: &str) -> io::Result<Vec<Candidate>> {
             let fit = (is_owned, symbol.name == *name, symbol.role != Role::Mention);
             let score =
                 rank::standing(&chunk.name, &query) * (1.0 - 0.1 * f32::from(symbol.role as u8));
-            let (first, last, label) = (symbol.first, symbol.last, symbol.label);
+            let first = symbol.first;
+            let last = symbol.last;
+            let label = symbol.label;
             let summary = Summary { first, last, label, symbols: Vec::new() };
             found.push((
                 fit,

@@ -90,7 +90,8 @@ impl Folders {
         if new.is_empty() {
             return;
         }
-        let (watcher, changed) = (self.watcher.take(), self.changed.clone());
+        let watcher = self.watcher.take();
+        let changed = self.changed.clone();
         let add = move || {
             let on_event = move |event: notify::Result<notify::Event>| {
                 // Our own reading makes events too.

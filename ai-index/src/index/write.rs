@@ -40,7 +40,8 @@ impl<'a> Meter<'a> {
         self.progress.done += units;
         let is_over = self.progress.done >= self.progress.total;
         if if is_over { self.was_shown } else { self.last.elapsed() > PROGRESS_INTERVAL } {
-            (self.last, self.was_shown) = (Instant::now(), true);
+            self.last = Instant::now();
+            self.was_shown = true;
             self.cx.progress(self.progress.clone());
         }
     }
@@ -68,8 +69,8 @@ impl CodeIndex {
         let total = changes.unsure.iter().map(|(_, file)| file.size).sum();
         let mut meter = Meter::new(cx, format!("Indexing {} files", changes.unsure.len()), total);
         let parsers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_PARSERS);
-        let (mut changed, mut unsure) =
-            (changes.removed.len(), changes.unsure.into_iter().peekable());
+        let mut changed = changes.removed.len();
+        let mut unsure = changes.unsure.into_iter().peekable();
         while unsure.peek().is_some() || !changes.removed.is_empty() {
             let descriptions = self.descriptions(cx).await?;
             let mut snapshot = reader.snapshot.clone();
@@ -84,7 +85,8 @@ impl CodeIndex {
                 bytes <= BATCH_BYTES
             };
             let files: Vec<_> = std::iter::from_fn({
-                let (unsure, mut has_room) = (&mut unsure, has_room);
+                let unsure = &mut unsure;
+                let mut has_room = has_room;
                 move || unsure.next_if(&mut has_room)
             })
             .collect();
@@ -116,12 +118,14 @@ impl Batch<'_> {
         let Found { path, size, version } = file;
         // One that cannot be read counts as empty. Mending its permissions gives it a new version.
         let bytes = self.cx.files()?.read_saved(&path).await.unwrap_or_default();
-        let (name, hash) = (path.name().to_owned(), store::hash(&bytes));
+        let name = path.name().to_owned();
+        let hash = store::hash(&bytes);
         let old = self.reader.file(id);
         if let Some(old) = old.filter(|old| old.hash == hash && !self.again.contains(&name)) {
             return Ok((id, FileEntry { size, version, ..old.clone() }));
         }
-        let (writer, descriptions) = (self.writer().await?.clone(), self.descriptions.clone());
+        let writer = self.writer().await?.clone();
+        let descriptions = self.descriptions.clone();
         if old.is_some() {
             writer.remove(id);
         }
@@ -133,7 +137,8 @@ impl Batch<'_> {
     }
 
     async fn commit(self, snapshot: store::Snapshot) -> Result<Arc<Reader>, IndexError> {
-        let (reader, writer) = (self.reader, self.writer.into_inner().and_then(Arc::into_inner));
+        let reader = self.reader;
+        let writer = self.writer.into_inner().and_then(Arc::into_inner);
         if writer.is_none() && snapshot == reader.snapshot {
             return Ok(reader);
         }

@@ -22,11 +22,12 @@ pub(super) struct Scores {
 }
 
 pub(super) fn score(reader: &Reader, query: &Query) -> io::Result<Scores> {
-    let (chunk_count, mean_length) = (reader.chunk_count(), reader.mean_length()?);
+    let chunk_count = reader.chunk_count();
+    let mean_length = reader.mean_length()?;
     let file_count = reader.files().count();
     let mean_size = reader.files().map(|file| file.size).sum::<u64>() as f32 / file_count as f32;
-    let (mut in_chunks, mut in_files) =
-        (Counts::new(reader.end()), Counts::new(reader.snapshot.len()));
+    let mut in_chunks = Counts::new(reader.end());
+    let mut in_files = Counts::new(reader.snapshot.len());
     let mut scores = Scores {
         chunks: vec![0.0; reader.end()],
         files: vec![0.0; reader.snapshot.len()],

@@ -37,10 +37,13 @@ pub(crate) fn rank(
 ) -> io::Result<Vec<Ranked>> {
     let mut scores = bm25::score(reader, query)?;
     let highest = |scores: &[f32]| scores.iter().copied().fold(f32::EPSILON, f32::max);
-    let (best_chunk, best_file) = (highest(&scores.chunks), highest(&scores.files));
+    let best_chunk = highest(&scores.chunks);
+    let best_file = highest(&scores.files);
     scores.chunks.iter_mut().for_each(|score| *score /= best_chunk);
     for (doc, bonus) in definitions(reader, query)? {
-        scores.chunks.get_mut(doc).into_iter().for_each(|score| *score += bonus);
+        if let Some(score) = scores.chunks.get_mut(doc) {
+            *score += bonus;
+        }
     }
 
     let mut by_file: HashMap<usize, Vec<Ranked>> = HashMap::new();

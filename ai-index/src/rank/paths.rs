@@ -34,15 +34,18 @@ pub(super) fn likeness(name: &str, query: &Query, rarity: &[f32]) -> f32 {
     let mut stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
     let mut surety = 1.0;
     if ENTRY_POINTS.contains(&stem) {
-        (stem, surety) = (folders.next().unwrap_or(stem), 0.8);
+        stem = folders.next().unwrap_or(stem);
+        surety = 0.8;
     }
 
     // For each term, how well the path has it. `look` also gives the share of `part` that is asked for.
     let mut found = vec![0.0_f32; query.terms.len()];
     let mut look = |part: &str, worth: f32| {
-        let (own, mut matched) = (lower_words(part), 0.0);
+        let own = lower_words(part);
+        let mut matched = 0.0;
         for word in &own {
-            let (term, mut best) = (query.find(word), 0.0_f32);
+            let term = query.find(word);
+            let mut best = 0.0_f32;
             for (asked, at) in &query.words {
                 let fit = if term == Some(*at) { 1.0 } else { resemblance(asked, word) };
                 found[*at] = found[*at].max(fit * worth);
@@ -78,7 +81,8 @@ fn resemblance(asked: &str, word: &str) -> f32 {
 
 /// 1 for a project's own code, and less for what is seldom meant.
 pub(crate) fn standing(name: &str, query: &Query) -> f32 {
-    let (own, path) = (lower_words(name), Path::new(name));
+    let own = lower_words(name);
+    let path = Path::new(name);
     let is_asked = |kind: &[&str]| {
         query.words.iter().any(|(word, _)| {
             kind.iter().any(|it| it == word || word.strip_suffix("ing") == Some(it))

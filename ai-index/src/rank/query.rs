@@ -41,7 +41,8 @@ impl Query {
 
         let mut query = Self { is_symbol, ..Self::default() };
         for (index, &(start, word)) in kept.take(MAX_WORDS) {
-            let (parts, after) = (words::parts(word), &text[start + word.len()..]);
+            let parts = words::parts(word);
+            let after = &text[start + word.len()..];
             let next = all.get(index + 1).map(|it| it.1);
             // In `std::Mutex` or `np.array`, the first name only says where the second is.
             let qualifies = ["::", "."].iter().any(|mark| {

@@ -36,7 +36,8 @@ impl Notes {
         let known = self.state.read().unwrap_or_else(PoisonError::into_inner).good_bytes;
         let has_changed = |path: &&PathBuf| fs::metadata(path).map_or(0, |it| it.len()) != known;
         let Some(path) = self.path.as_ref().filter(has_changed) else { return };
-        let (bytes, mut state) = (fs::read(path).unwrap_or_default(), State::default());
+        let bytes = fs::read(path).unwrap_or_default();
+        let mut state = State::default();
         while let Some((key, note)) = decode(&bytes[state.good_bytes as usize..]) {
             state.good_bytes += (HEADER_BYTES + note.len()) as u64;
             state.notes.insert(key, note.into());
@@ -99,6 +100,7 @@ fn decode(bytes: &[u8]) -> Option<(u64, &[u8])> {
     let (key, rest) = bytes.split_first_chunk()?;
     let (length, rest) = rest.split_first_chunk()?;
     let (check, rest) = rest.split_first_chunk()?;
-    let (key, note) = (u64::from_le_bytes(*key), rest.get(..u32::from_le_bytes(*length) as usize)?);
+    let key = u64::from_le_bytes(*key);
+    let note = rest.get(..u32::from_le_bytes(*length) as usize)?;
     (*check == checksum(key, note)).then_some((key, note))
 }

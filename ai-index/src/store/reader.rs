@@ -38,10 +38,12 @@ impl Reader {
             return Err(tantivy::TantivyError::SchemaError("it is not this version's".to_owned()));
         }
         let snapshot = serde_json::from_str(metas.payload.as_deref().unwrap_or("[]"))?;
-        let (mut segments, mut first) = (Vec::new(), 0);
+        let mut segments = Vec::new();
+        let mut first = 0;
         for meta in metas.segments {
             let reader = SegmentReader::open(&index.segment(meta))?;
-            let (files, count) = (reader.fast_fields().u64("file")?, reader.max_doc() as usize);
+            let files = reader.fast_fields().u64("file")?;
+            let count = reader.max_doc() as usize;
             let lengths = reader.get_fieldnorms_reader(FIELDS.body)?;
             let summaries = reader.get_store_reader(1)?;
             segments.push(Segment { reader, first, files, lengths, summaries });
@@ -107,13 +109,12 @@ impl Reader {
         let mut found = Vec::new();
         for Segment { reader, .. } in &self.segments {
             let index = reader.inverted_index(field).map_err(io::Error::other)?;
-            let (mut terms, most) =
-                (index.terms().range().ge(prefix).into_stream()?, found.len() + limit);
-            while found.len() < most
-                && terms.advance()
-                && terms.key().starts_with(prefix.as_bytes())
+            let mut terms = index.terms().range().ge(prefix).into_stream()?;
+            let max = found.len() + limit;
+            while found.len() < max && terms.advance() && terms.key().starts_with(prefix.as_bytes())
             {
-                let (term, mut is_live) = (String::from_utf8_lossy(terms.key()), false);
+                let term = String::from_utf8_lossy(terms.key());
+                let mut is_live = false;
                 self.postings(field, &term, |_, _| is_live = true)?;
                 found.extend(is_live.then(|| term.into_owned()));
             }

@@ -68,7 +68,9 @@ impl Summary {
                 signature: ai_core::text::clip(line, LONGEST_SIGNATURE).into_owned(),
             }
         });
-        let (first, last, label) = (chunk.lines.start + 1, chunk.lines.end, chunk.label.clone());
+        let first = chunk.lines.start + 1;
+        let last = chunk.lines.end;
+        let label = chunk.label.clone();
         Self { first, last, label, symbols: symbols.collect() }
     }
 }
@@ -99,7 +101,8 @@ impl Fields {
         chunk: &Chunk,
         description: impl Fn(u64) -> Option<String>,
     ) -> TantivyDocument {
-        let (mut document, key) = (TantivyDocument::new(), chunk_key(name, text, chunk));
+        let mut document = TantivyDocument::new();
+        let key = chunk_key(name, text, chunk);
         let description = description(key);
         document.add_u64(self.file, id as u64);
         document.add_u64(self.key, key);

@@ -42,8 +42,15 @@ pub(super) struct Reader {
 
 impl Reader {
     pub(super) fn new(calls_begin: CallsBegin, heads: &[String]) -> Self {
-        let (utf8, fences, held, text) = Default::default();
-        Self { calls_begin, heads: heads.to_vec(), utf8, fences, held, text, calls: None }
+        Self {
+            calls_begin,
+            heads: heads.to_vec(),
+            utf8: Default::default(),
+            fences: Default::default(),
+            held: Default::default(),
+            text: Default::default(),
+            calls: None,
+        }
     }
 
     /// Takes a token's bytes, and gives the text that can be shown now.

@@ -63,7 +63,8 @@ impl Vocabulary {
             // A reply may hold these even where the tokenizer calls them special.
             pieces[id as usize] = tag.into();
         }
-        let (turn_start, turn_end) = (chat_ml("<|im_start|>")?, chat_ml("<|im_end|>")?);
+        let turn_start = chat_ml("<|im_start|>")?;
+        let turn_end = chat_ml("<|im_end|>")?;
         for id in [turn_start, turn_end] {
             pieces[id as usize] = [&[CONTROL], format!("<{id}>").as_bytes()].concat();
         }

@@ -100,9 +100,11 @@ impl<'a> Writer<'a> {
             if !matcher.is_stopped() && !matcher.is_accepting().map_err(internal)? {
                 return Err(truncated());
             }
-            (reply.tool_calls, finish) = (calls::parse(calls)?, FinishReason::Stop);
+            reply.tool_calls = calls::parse(calls)?;
+            finish = FinishReason::Stop;
         }
-        (reply.text, reply.reasoning) = (self.reader.text, self.reasoning);
+        reply.text = self.reader.text;
+        reply.reasoning = self.reasoning;
         if let Some(data) = self.format.provider_data(&reply, &self.tokens)? {
             self.job.send(ModelEvent::ProviderData(data));
         }

@@ -60,9 +60,10 @@ impl LayerCache {
     pub(super) fn attend(&self, queries: &Tensor, length: usize) -> Result<Tensor> {
         let (tokens, _, width) = queries.dims3()?;
         let scale = (width as f64).sqrt().recip();
-        let parts = match tokens <= FEW_QUERIES {
-            true => self.attend_few(queries, length, scale)?,
-            false => self.attend_many(&(queries * scale)?, length)?,
+        let parts = if tokens <= FEW_QUERIES {
+            self.attend_few(queries, length, scale)?
+        } else {
+            self.attend_many(&(queries * scale)?, length)?
         };
         Tensor::cat(&parts, 1)?.contiguous()
     }
@@ -85,7 +86,8 @@ impl LayerCache {
     fn attend_many(&self, queries: &Tensor, length: usize) -> Result<Vec<Tensor>> {
         let (tokens, heads, _) = queries.dims3()?;
         let per_group = heads / self.groups.len();
-        let (mask, earlier) = (causal_mask(tokens)?, length - tokens);
+        let mask = causal_mask(tokens)?;
+        let earlier = length - tokens;
         let attend = |head: usize| {
             let group = &self.groups[head / per_group];
             let kv_head = head % per_group * group.keys.dim(1)? / per_group;

@@ -80,7 +80,8 @@ impl Config {
 
     fn is_consistent(&self) -> bool {
         let sane = |size: &usize| (1..=LARGEST_SIZE).contains(size);
-        let (heads, kv_heads) = (self.heads, self.kv_heads());
+        let heads = self.heads;
+        let kv_heads = self.kv_heads();
         [self.vocabulary, self.width, self.intermediate_size, heads, kv_heads].iter().all(sane)
             && sane(&heads.saturating_mul(self.head_width()))
             && sane(&(self.window as usize))
@@ -137,10 +138,12 @@ impl Config {
         // The mix known as Q4_K_M: in half of the layers, the two most sensitive matrices get 6 bits.
         let edge = self.layers / 8;
         let favoured = index < edge || index >= self.layers * 7 / 8 || (index - edge) % 3 == 2;
-        let (coarse, fine) =
-            (GgmlDType::Q4K, if favoured { GgmlDType::Q6K } else { GgmlDType::Q4K });
-        let (width, inner) = (self.width, self.intermediate_size);
-        let (queries, keys) = (self.heads * self.head_width(), self.kv_heads() * self.head_width());
+        let coarse = GgmlDType::Q4K;
+        let fine = if favoured { GgmlDType::Q6K } else { GgmlDType::Q4K };
+        let width = self.width;
+        let inner = self.intermediate_size;
+        let queries = self.heads * self.head_width();
+        let keys = self.kv_heads() * self.head_width();
         let name = |part: &str| format!("model.layers.{index}.{part}");
         [
             self.norm(&name("input_layernorm")),

@@ -95,14 +95,16 @@ impl Positions {
         let angles = (start..start + count)
             .flat_map(|position| (0..pairs).map(move |pair| position as f64 * speed(pair)));
         let angles = Tensor::from_iter(angles, &Device::Cpu)?.reshape((count, pairs))?;
-        let (cos, sin) = (angles.cos()?.to_dtype(DType::F32)?, angles.sin()?.to_dtype(DType::F32)?);
+        let cos = angles.cos()?.to_dtype(DType::F32)?;
+        let sin = angles.sin()?.to_dtype(DType::F32)?;
         Ok(Self { start, cos, sin })
     }
 
     /// Rotates `(tokens, heads, head width)`, taken to be the last tokens of the run.
     fn rotate(&self, heads: &Tensor) -> Result<Tensor> {
         let tokens = heads.dim(0)?;
-        let (cos, sin) = (last_rows(&self.cos, tokens)?, last_rows(&self.sin, tokens)?);
+        let cos = last_rows(&self.cos, tokens)?;
+        let sin = last_rows(&self.sin, tokens)?;
         candle_nn::rotary_emb::rope_thd(&heads.unsqueeze(0)?, &cos, &sin)?.squeeze(0)
     }
 }

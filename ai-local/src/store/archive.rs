@@ -92,7 +92,8 @@ impl ArchiveWriter {
 
     pub(super) fn add(&mut self, name: &str, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all(bytes)?;
-        let (length, crc32) = (bytes.len() as u64, crc32fast::hash(bytes));
+        let length = bytes.len() as u64;
+        let crc32 = crc32fast::hash(bytes);
         self.index.insert(name.to_owned(), Entry { offset: self.written, length, crc32 });
         self.written += length;
         Ok(())

@@ -83,7 +83,8 @@ impl Hub<'_> {
         let listing = self.list().await?;
         let lacks = |name: &str| unsupported(format!("{} has no {name}", self.repository));
         let find = |name| listing.iter().find(|file| file.path == name).ok_or_else(|| lacks(name));
-        let (config, tokenizer) = (find(CONFIG)?, find(TOKENIZER)?);
+        let config = find(CONFIG)?;
+        let tokenizer = find(TOKENIZER)?;
         let weights =
             listing.iter().filter(|file| holds_weights(&file.path) && is_plain(&file.path));
         let weights: Vec<_> = weights.collect();
@@ -117,7 +118,8 @@ impl Hub<'_> {
     }
 
     fn announce(&self, present: u64, total: u64) {
-        let (repository, size) = (self.repository, readable_size(total));
+        let repository = self.repository;
+        let size = readable_size(total);
         self.job.notice(match present {
             0 => format!("Downloading {repository} ({size}). This is needed only once."),
             _ => {
@@ -247,7 +249,9 @@ impl Partial {
     fn open(path: PathBuf, job: &Job) -> Result<Self> {
         let failed = |error| disk_error(&path, &error);
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
-        let (mut file, mut length, mut hasher) = (file.map_err(failed)?, 0, Sha256::new());
+        let mut file = file.map_err(failed)?;
+        let mut length = 0;
+        let mut hasher = Sha256::new();
         let mut buffer = vec![0; 1 << 20];
         while let count @ 1.. = file.read(&mut buffer).map_err(failed)? {
             job.checkpoint()?;
@@ -258,7 +262,8 @@ impl Partial {
     }
 
     fn restart(&mut self) -> Result<()> {
-        (self.length, self.hasher) = (0, Sha256::new());
+        self.length = 0;
+        self.hasher = Sha256::new();
         let emptied = self.file.set_len(0).and_then(|()| self.file.rewind());
         emptied.map_err(|error| disk_error(&self.path, &error))
     }

@@ -68,9 +68,10 @@ async fn request(
     while let Some(message) = socket.next().await.transpose().map_err(describe)? {
         let mut reply: Value = serde_json::from_slice(&message.into_data()).unwrap_or_default();
         if reply["id"] == id && reply["method"].is_null() {
-            return match reply["error"].is_null() {
-                true => Ok(reply["result"].take()),
-                false => Err(format!("it answered with an error: {}", reply["error"]["message"])),
+            return if reply["error"].is_null() {
+                Ok(reply["result"].take())
+            } else {
+                Err(format!("it answered with an error: {}", reply["error"]["message"]))
             };
         }
     }

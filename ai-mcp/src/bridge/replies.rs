@@ -16,11 +16,13 @@ pub(crate) fn selection(reply: &Value) -> Option<Selection> {
         line: number(&place["line"]),
         column: number(&place["character"]),
     };
-    let (range, text) = (&reply["selection"], reply["text"].as_str().unwrap_or_default());
+    let range = &reply["selection"];
+    let text = reply["text"].as_str().unwrap_or_default();
     let start = position(&range["start"]);
-    Some(match range["isEmpty"] == true {
-        true => Selection::new(path, start, start, String::new()),
-        false => Selection::new(path, start, position(&range["end"]), text.to_owned()),
+    Some(if range["isEmpty"] == true {
+        Selection::new(path, start, start, String::new())
+    } else {
+        Selection::new(path, start, position(&range["end"]), text.to_owned())
     })
 }
 

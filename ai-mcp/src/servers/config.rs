@@ -54,9 +54,18 @@ impl McpServer {
     }
 
     fn new(name: String, transport: Transport) -> Self {
-        let (values, folder, hidden_variables, http) = Default::default();
-        let (start_wait, call_time) = (Duration::from_secs(10), Duration::from_secs(120));
-        Self { name, transport, values, folder, hidden_variables, http, start_wait, call_time }
+        let start_wait = Duration::from_secs(10);
+        let call_time = Duration::from_secs(120);
+        Self {
+            name,
+            transport,
+            values: Default::default(),
+            folder: Default::default(),
+            hidden_variables: Default::default(),
+            http: Default::default(),
+            start_wait,
+            call_time,
+        }
     }
 
     /// `said` without this server's keys. A server or a library may repeat them in an error.

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 pub(crate) fn text<'a>(blocks: impl IntoIterator<Item = &'a Value>) -> String {
     let block = |block: &Value| {
-        let (said, resource) =
-            (|value: &Value| value.as_str().unwrap_or_default().to_owned(), &block["resource"]);
+        let said = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let resource = &block["resource"];
         match block["type"].as_str().unwrap_or_default() {
             "text" => said(&block["text"]),
             "resource" if resource["text"].is_string() => {

@@ -7,8 +7,8 @@ const HASH_DIGITS: usize = 6;
 
 /// `server__tool`. If that has to be changed to fit, a hash keeps it apart from its likes.
 pub(crate) fn tool(server: &str, tool: &str) -> String {
-    let (wanted, mut name) =
-        (format!("{server}__{tool}"), format!("{}__{}", plain(server), plain(tool)));
+    let wanted = format!("{server}__{tool}");
+    let mut name = format!("{}__{}", plain(server), plain(tool));
     // Gemini wants a letter or an underscore first.
     if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
         name.insert(0, '_');

@@ -58,7 +58,9 @@ impl Process {
         let program = &which::which(program).unwrap_or_else(|_| program.to_owned());
         let mut command = Command::new(program);
         config.hidden_variables.iter().for_each(|name| _ = command.env_remove(name));
-        config.folder.iter().for_each(|folder| _ = command.current_dir(folder));
+        if let Some(folder) = &config.folder {
+            command.current_dir(folder);
+        }
         command.args(arguments).envs(config.values.iter().cloned()).kill_on_drop(true);
         // A group of its own can be ended whole, and is spared the user's Ctrl-C.
         #[cfg(unix)]

@@ -19,8 +19,8 @@ pub(crate) struct McpPrompt {
 
 impl McpPrompt {
     pub(crate) fn new(link: &Link, prompt: Prompt) -> Self {
-        let (arguments, description) =
-            (prompt.arguments.unwrap_or_default(), prompt.description.unwrap_or_default());
+        let arguments = prompt.arguments.unwrap_or_default();
+        let description = prompt.description.unwrap_or_default();
         let shown = |it: &PromptArgument| {
             if it.required == Some(true) { it.name.clone() } else { format!("[{}]", it.name) }
         };
@@ -37,7 +37,8 @@ impl McpPrompt {
 
     /// Words go to the arguments by `name=value`, or else in order. The last takes all that are left.
     fn bind(&self, given: &str) -> Result<(Map<String, Value>, Vec<String>), String> {
-        let (mut values, mut rest) = (Map::new(), Vec::new());
+        let mut values = Map::new();
+        let mut rest = Vec::new();
         for word in words(given) {
             match word
                 .split_once('=')
@@ -69,11 +70,14 @@ impl McpPrompt {
 
 /// Only a pair of double quotes groups words. An apostrophe, a `#` or a path's backslash is text.
 fn words(given: &str) -> Vec<String> {
-    let (mut words, mut word) = (Vec::new(), None::<String>);
-    let (mut quotes, mut is_quoted) = (given.matches('"').count(), false);
+    let mut words = Vec::new();
+    let mut word = None::<String>;
+    let mut quotes = given.matches('"').count();
+    let mut is_quoted = false;
     for c in given.chars() {
         if c == '"' && (is_quoted || quotes > 1) {
-            (quotes, is_quoted) = (quotes - 1, !is_quoted);
+            quotes -= 1;
+            is_quoted = !is_quoted;
             word.get_or_insert_default();
         } else if c.is_whitespace() && !is_quoted {
             words.extend(word.take());
@@ -100,7 +104,8 @@ impl SlashCommand for McpPrompt {
     }
 
     async fn expand(&self, arguments: &str, _: &Context) -> Result<String, BoxError> {
-        let ((values, rest), timeout) = (self.bind(arguments)?, self.link.config.call_time);
+        let (values, rest) = self.bind(arguments)?;
+        let timeout = self.link.config.call_time;
         let asked = self
             .link
             .peer

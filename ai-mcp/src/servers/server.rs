@@ -138,7 +138,8 @@ impl Server {
         )
         .await;
 
-        let (state, name) = (state.borrow(), &self.config.name);
+        let state = state.borrow();
+        let name = &self.config.name;
         let is_starting = state.listed.is_none() && state.failure.is_none();
         let slow = is_starting.then(|| {
             format!("the MCP server {name} is slow to start; its tools come when it is ready")
@@ -160,9 +161,11 @@ impl Server {
 
 impl Run {
     fn start(config: &Arc<McpServer>, number: u32, last_failure: Option<String>) -> Self {
-        let ((publish, state), handler) = (watch::channel(State::default()), Handler::default());
-        let (reaper, stop, changes) =
-            (Reaper::default(), CancellationToken::new(), handler.changes.subscribe());
+        let (publish, state) = watch::channel(State::default());
+        let handler = Handler::default();
+        let reaper = Reaper::default();
+        let stop = CancellationToken::new();
+        let changes = handler.changes.subscribe();
         let task =
             tokio::spawn(supervise(config.clone(), handler, publish, reaper.clone(), stop.clone()));
         Self {
@@ -189,7 +192,9 @@ impl Run {
 impl Drop for Run {
     fn drop(&mut self) {
         self.reaper.kill();
-        self.task.iter().for_each(JoinHandle::abort);
+        if let Some(task) = &self.task {
+            task.abort();
+        }
     }
 }
 
@@ -268,7 +273,8 @@ async fn keep_listed(link: &Link, state: &watch::Sender<State>) -> String {
 
 /// As JSON, since the library would refuse a whole page for one bad entry.
 async fn list_tools(link: &Link) -> Result<Vec<Value>, ServiceError> {
-    let (mut tools, mut cursor) = (Vec::new(), None);
+    let mut tools = Vec::new();
+    let mut cursor = None;
     for _ in 0..MAX_PAGES {
         let request =
             ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
@@ -288,7 +294,8 @@ async fn list_tools(link: &Link) -> Result<Vec<Value>, ServiceError> {
 }
 
 async fn list(link: &Link) -> Result<State, ServiceError> {
-    let (mut state, offers) = (State::default(), link.peer.peer_info());
+    let mut state = State::default();
+    let offers = link.peer.peer_info();
     let offers = offers.as_ref().map(|info| &info.capabilities);
     if offers.is_none_or(|offers| offers.tools.is_some()) {
         for listed in list_tools(link).await? {

@@ -40,8 +40,8 @@ impl McpTool {
         let tool: rmcp::model::Tool = serde_json::from_value(listed).map_err(|error| {
             format!("the tool {name} of the MCP server {} is left out: {error}", link.config.name)
         })?;
-        let (name, description) =
-            (names::tool(&link.config.name, &tool.name), tool.description.unwrap_or_default());
+        let name = names::tool(&link.config.name, &tool.name);
+        let description = tool.description.unwrap_or_default();
         let mut spec = ToolSpec::new(
             name,
             text::clip(&description, MAX_DESCRIPTION_BYTES),
@@ -110,7 +110,8 @@ impl DynTool for McpTool {
     ) -> Result<Action, ToolError> {
         let title = format!("{}: {}", self.link.config.name, text::clip(&self.own_name, 100));
         let params = CallToolRequestParams::new(self.own_name.clone()).with_arguments(arguments);
-        let (link, cx) = (self.link.clone(), cx.clone());
+        let link = self.link.clone();
+        let cx = cx.clone();
         Ok(Action::new(self.effect, title, async move {
             let result = call(&link, params, cx)
                 .await

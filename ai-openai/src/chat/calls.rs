@@ -92,10 +92,13 @@ impl Calls {
             Some(name) if name != call.name => {
                 !(call.arguments.is_empty() && self.continues_name(call, name))
             }
-            Some(_) if has_new_id => match call.arguments.is_empty() {
-                true => fragment.arguments.is_empty(),
-                false => opens_object || fragment.arguments.is_empty() && call.is_whole(),
-            },
+            Some(_) if has_new_id => {
+                if call.arguments.is_empty() {
+                    fragment.arguments.is_empty()
+                } else {
+                    opens_object || fragment.arguments.is_empty() && call.is_whole()
+                }
+            }
             // A second object after a whole one is another call of the same tool.
             _ => {
                 opens_object

@@ -14,7 +14,8 @@ pub(crate) struct ServerFacts {
 
 /// A server with one model loaded answers with it, whatever was asked for.
 pub(crate) fn other_model(target: &Target, server: &ServerFacts) -> Option<String> {
-    let (asked, served) = (target.name.to_lowercase(), server.model.to_lowercase());
+    let asked = target.name.to_lowercase();
+    let served = server.model.to_lowercase();
     let asked = asked.trim_end_matches("-latest");
     (!served.contains(asked) && !asked.contains(&served)).then(|| {
         let served = ai_core::text::clip(&server.model, 200);

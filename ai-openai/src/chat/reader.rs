@@ -62,9 +62,8 @@ impl<'a> Reader<'a> {
         if self.done {
             return Ok(());
         }
-        let chunk: Chunk = serde_json::from_str(frame).map_err(|error| match error.is_eof() {
-            true => ModelError::incomplete(),
-            false => self.endpoint.bad_reply(&error),
+        let chunk: Chunk = serde_json::from_str(frame).map_err(|error| {
+            if error.is_eof() { ModelError::incomplete() } else { self.endpoint.bad_reply(&error) }
         })?;
         if chunk::is_error(&chunk.error) {
             return Err(self.endpoint.failure(&chunk.error));

@@ -82,7 +82,8 @@ impl Reader {
 
     /// Shows what came in whole items and in no delta.
     fn show_unstreamed(&mut self, events: &mut Vec<ModelEvent>) {
-        let (output, had_reasoning) = (std::mem::take(&mut self.items), self.has_reasoning);
+        let output = std::mem::take(&mut self.items);
+        let had_reasoning = self.has_reasoning;
         for item in &output {
             for part in items(&item["summary"]).iter().chain(items(&item["content"])) {
                 self.refused |= part["type"] == "refusal";
@@ -152,7 +153,9 @@ impl ReplyReader for Reader {
         reason: FinishReason,
         events: &mut Vec<ModelEvent>,
     ) -> Result<(), ModelError> {
-        let (mut outline, mut calls, mut has_cut_call) = (Outline::default(), 0, false);
+        let mut outline = Outline::default();
+        let mut calls = 0;
+        let mut has_cut_call = false;
         // OpenAI pairs reasoning with the next item by its id. Without reasoning, ids are of no use.
         let kept: &[&str] = if self.items.iter().any(can_go_back) {
             &["id", "status", "phase"]

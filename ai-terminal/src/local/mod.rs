@@ -84,9 +84,11 @@ impl Terminal for LocalTerminal {
     async fn run(&self, request: CommandRequest, sink: OutputSink) -> io::Result<CommandEnd> {
         let (reader, writer) = io::pipe()?;
         let mut output = Output::read(reader, sink)?;
-        let (tree, options, time_limit) =
-            (ProcessTree::new(), self.options.clone(), request.time_limit);
-        let (starter, (sender, ended)) = (tree.starter(), oneshot::channel());
+        let tree = ProcessTree::new();
+        let options = self.options.clone();
+        let time_limit = request.time_limit;
+        let starter = tree.starter();
+        let (sender, ended) = oneshot::channel();
         // A thread of its own, because the sandbox binds the thread that starts the child for good.
         let run = move || {
             if request.sandboxed {

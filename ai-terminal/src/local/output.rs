@@ -14,7 +14,8 @@ pub(super) struct Output {
 
 impl Output {
     pub(super) fn read(pipe: PipeReader, sink: OutputSink) -> io::Result<Self> {
-        let (sink, (sender, ended)) = (Arc::new(sink), oneshot::channel());
+        let sink = Arc::new(sink);
+        let (sender, ended) = oneshot::channel();
         let weak = Arc::downgrade(&sink);
         std::thread::Builder::new().name("command output".into()).spawn(move || {
             copy(pipe, &weak);
@@ -29,7 +30,8 @@ impl Output {
 }
 
 fn copy(mut pipe: PipeReader, sink: &Weak<OutputSink>) {
-    let (mut buffer, mut carried) = (vec![0; 64 << 10], 0);
+    let mut buffer = vec![0; 64 << 10];
+    let mut carried = 0;
     loop {
         let count = match pipe.read(&mut buffer[carried..]) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,

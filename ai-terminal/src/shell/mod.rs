@@ -22,7 +22,8 @@ pub fn parse_command(line: &str) -> ShellCommand {
     if line.len() > MAX_BYTES || nesting(line) > MAX_NESTING || line.contains(['\r', '\0']) {
         return unparsed();
     }
-    let (mut found, (sender, result)) = (unparsed(), mpsc::channel());
+    let mut found = unparsed();
+    let (sender, result) = mpsc::channel();
     let parse = move || {
         found.parsed = true;
         let line = found.line.clone();

@@ -105,7 +105,9 @@ impl<'a> Walk<'a> {
                 self.word(&clause.value);
                 for case in &clause.cases {
                     case.patterns.iter().for_each(|word| _ = self.word(word));
-                    case.cmd.iter().for_each(|list| self.list(list));
+                    if let Some(list) = &case.cmd {
+                        self.list(list);
+                    }
                 }
             }
             CompoundCommand::IfClause(clause) => {

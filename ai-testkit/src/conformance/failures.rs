@@ -11,7 +11,8 @@ use crate::HttpReply;
 
 /// Cuts in the middle and at the end of each frame, with and without a proper end of the response.
 pub(super) async fn cut(wire: &Arc<dyn Wire>) -> Verdict {
-    let (mut sent, mut ends) = (Vec::new(), vec![0]);
+    let mut sent = Vec::new();
+    let mut ends = vec![0];
     for frame in wire.content(&script()) {
         ends.extend([sent.len() + frame.len() / 2, sent.len() + frame.len()]);
         sent.extend(frame.bytes());
@@ -27,7 +28,8 @@ pub(super) async fn cut(wire: &Arc<dyn Wire>) -> Verdict {
 }
 
 pub(super) async fn mid_stream(wire: &Arc<dyn Wire>) -> Verdict {
-    let (script, failure) = (script(), wire.stream_error(&format!("it broke for {KEY}")));
+    let script = script();
+    let failure = wire.stream_error(&format!("it broke for {KEY}"));
     // An end after the error must not make the reply good.
     let body = [wire.content(&script).concat(), failure, wire.end(&script)].concat();
     let error = Bench::new(wire, HttpReply::sse(body)).await?.error().await?;

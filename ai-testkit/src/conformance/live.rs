@@ -15,7 +15,8 @@ use super::harness::{request, same};
 pub async fn check_live(model: &dyn LanguageModel) -> Result<(), String> {
     const LIMIT: u32 = 16;
     let ask = async |mut request: ModelRequest| {
-        (request.max_output_tokens, request.temperature) = (Some(LIMIT), Some(0.0));
+        request.max_output_tokens = Some(LIMIT);
+        request.temperature = Some(0.0);
         let reply = Reply::collect(model.stream(request.into())).await;
         reply.map_err(|error| error.to_string())
     };
@@ -26,9 +27,11 @@ pub async fn check_live(model: &dyn LanguageModel) -> Result<(), String> {
 
     const WORDS: usize = 60;
     let call = ToolCall::new("functions.read_file:0", "read_file", json!({ "path": "a.txt" }));
-    let (mut next, mut message) = (request(), AssistantMessage::default());
+    let mut next = request();
+    let mut message = AssistantMessage::default();
     let result = ToolResult::ok(&call, "word ".repeat(WORDS));
-    (message.text, message.tool_calls) = ("Reading.".to_owned(), vec![call]);
+    message.text = "Reading.".to_owned();
+    message.tool_calls = vec![call];
     next.messages.extend([Message::Assistant(message), Message::Tool(result)]);
     let counted = ask(next).await?.usage.ok_or("no usage")?.input_tokens;
     same(&format!("{counted} input tokens cover the result"), counted > WORDS as u64, true)

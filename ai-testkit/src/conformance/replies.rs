@@ -14,16 +14,16 @@ pub(super) async fn any_split(wire: &Arc<dyn Wire>) -> Verdict {
     let calls_only = Script { reasoning: Vec::new(), text: Vec::new(), ..script() };
     for script in [script(), text_only, calls_only] {
         let whole = HttpReply::sse(encode(wire, &script));
-        for most in [1, 2, 7, 40, 300, usize::MAX] {
+        for max in [1, 2, 7, 40, 300, usize::MAX] {
             // A linear congruential generator, so that a failure can be repeated.
-            let mut state = most as u64;
+            let mut state = max as u64;
             let split = whole.clone().split(|| {
                 state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-                (state >> 33) as usize % most + 1
+                (state >> 33) as usize % max + 1
             });
             let reply = Bench::new(wire, split).await?.reply(request()).await;
             let verdict = reply.and_then(|reply| matches(&reply, &script));
-            verdict.map_err(|why| format!("in pieces of up to {most} bytes: {why}"))?;
+            verdict.map_err(|why| format!("in pieces of up to {max} bytes: {why}"))?;
         }
     }
     Ok(())
@@ -37,7 +37,8 @@ fn matches(reply: &Reply, script: &Script) -> Verdict {
     let wanted = script.calls.iter().map(|it| (&it.id, &it.name, it.arguments.concat()));
     same("calls", got.collect::<Vec<_>>(), wanted.collect())?;
     same("finish", reply.finish, script.finish)?;
-    let (got, wanted) = (reply.usage.ok_or("no usage")?, script.usage);
+    let got = reply.usage.ok_or("no usage")?;
+    let wanted = script.usage;
     same("input tokens", got.input_tokens, wanted.input_tokens)?;
     same("output tokens", got.output_tokens, wanted.output_tokens)?;
     same("cached tokens", got.cached_tokens.or(wanted.cached_tokens), wanted.cached_tokens)

@@ -34,7 +34,8 @@ pub(super) async fn dropped(wire: &Arc<dyn Wire>) -> Verdict {
 pub(super) async fn body(wire: &Arc<dyn Wire>) -> Verdict {
     let bench = Bench::new(wire, HttpReply::sse(encode(wire, &script()))).await?;
     let mut full = continued(bench.reply(request()).await?, &bench.model.info().id);
-    (full.effort, full.temperature) = (Some(Effort::Low), Some(0.5));
+    full.effort = Some(Effort::Low);
+    full.temperature = Some(0.5);
     full.max_output_tokens = Some(5000);
     for request in [request(), full.with_output::<Vec<String>>()] {
         let shown = bench.model.body(&request);
@@ -65,7 +66,8 @@ pub(super) async fn opaque(wire: &Arc<dyn Wire>) -> Verdict {
 
 /// The request after `reply`, as if `model` had written that.
 fn continued(reply: Reply, model: &str) -> ModelRequest {
-    let (mut next, mut message) = (request(), reply.message);
+    let mut next = request();
+    let mut message = reply.message;
     message.model = Some(model.to_owned());
     let results: Vec<_> = message.tool_calls.iter().map(|it| ToolResult::ok(it, "text")).collect();
     next.messages.push(Message::Assistant(message));

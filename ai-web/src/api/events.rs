@@ -53,7 +53,8 @@ pub(super) async fn stream(
     if range.from > count {
         return Err(ApiError::stale(format!("the session has only {count} events; start again")));
     }
-    let (stopping, closed) = (host.stopping.clone(), open.closed.clone());
+    let stopping = host.stopping.clone();
+    let closed = open.closed.clone();
     let end = async move { _ = stopping.run_until_cancelled(closed.cancelled()).await };
     let body = Body::from_stream(follow(open, range).take_until(end));
     Ok(([(header::CONTENT_TYPE, "text/event-stream")], body).into_response())
@@ -62,11 +63,13 @@ pub(super) async fn stream(
 fn follow(open: Arc<Open>, range: Range) -> impl Stream<Item = Result<String, JoinError>> {
     async_stream::try_stream! {
         let mut writer = Writer::at(&open.session(), range.from, range.markdown, range.changes).await?;
-        let (mut events, mut changes) = (open.session().events(range.from), open.changes.subscribe());
+        let mut events = open.session().events(range.from);
+        let mut changes = open.changes.subscribe();
         let tail;
         (writer, tail) = writer.write(Vec::new()).await?;
         yield tail + ":\n\n";
-        let (mut told, mut is_stale) = (Value::Null, true);
+        let mut told = Value::Null;
+        let mut is_stale = true;
         while range.to.is_none_or(|to| writer.next < to) {
             let waiting = open.session().event_count().min(range.to.unwrap_or(usize::MAX)) - writer.next;
             // The state comes after the events that led to it.

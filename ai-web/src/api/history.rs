@@ -28,8 +28,10 @@ impl Search {
         if let Some(id) = &self.session {
             filter.session = Some(host.oriel().chat().find_session(id).await?.id().clone());
         }
-        (filter.agent, filter.model) = (self.agent.clone(), self.model.clone());
-        (filter.since, filter.until) = (self.since, self.until);
+        filter.agent = self.agent.clone();
+        filter.model = self.model.clone();
+        filter.since = self.since;
+        filter.until = self.until;
         filter.limit = Some(self.limit.unwrap_or(USUAL_LIMIT)).filter(|limit| *limit > 0);
         Ok(filter)
     }
@@ -40,7 +42,8 @@ fn history(host: &Shared) -> Result<History, ApiError> {
 }
 
 pub(super) async fn list(host: Shared, Params(search): Params<Search>) -> Answer {
-    let (history, filter) = (history(&host)?, search.filter(&host).await?);
+    let history = history(&host)?;
+    let filter = search.filter(&host).await?;
     Ok(Json(match search.query.trim() {
         "" => json!({ "exchanges": history.list(&filter).await? }),
         query => json!({ "exchanges": history.search(query, &filter).await? }),
@@ -55,8 +58,8 @@ pub(super) async fn usage(host: Shared, Params(search): Params<Search>) -> Answe
 }
 
 pub(super) async fn show(host: Shared, Id(id): Id) -> Answer {
-    let (exchange, oriel) =
-        (history(&host)?.get(&id).await.map_err(ApiError::not_found)?, host.oriel());
+    let exchange = history(&host)?.get(&id).await.map_err(ApiError::not_found)?;
+    let oriel = host.oriel();
     let shown = tokio::task::spawn_blocking(move || {
         let mut shown = json!(exchange);
         shown["parts"] = json!(oriel.chat().parts_of(&exchange.request()));

@@ -83,8 +83,16 @@ impl File {
 pub(super) async fn send(host: Shared, Id(id): Id, Body(message): Body<Message>) -> Answer {
     host.reloaded().await?;
     let open = host.open(&id).await?;
+    let request = message.request().await?;
+    if open.session().is_command(&request.text) {
+        return submit(host, open, request).await;
+    }
     // In a task, so that the turn starts even if the client does not wait.
-    tokio::spawn(submit(host, open, message.request().await?)).await?
+    let task = tokio::spawn(async move {
+        let _sending = open.sending.lock().await;
+        submit(host, open.clone(), request).await
+    });
+    task.await?
 }
 
 async fn submit(host: Shared, open: Arc<Open>, request: ChatRequest) -> Answer {

@@ -19,7 +19,8 @@ pub(super) async fn list(host: Shared, Id(id): Id) -> Answer {
 }
 
 pub(super) async fn settle(host: Shared, Id(id): Id, Body(verdict): Body<Verdict>) -> Answer {
-    let (session, path) = (host.open(&id).await?.session(), verdict.path.as_deref());
+    let session = host.open(&id).await?.session();
+    let path = verdict.path.as_deref();
     let number = match (path, &verdict.hunk) {
         (_, None) => None,
         (Some(path), Some(hunk)) => {
@@ -27,9 +28,10 @@ pub(super) async fn settle(host: Shared, Id(id): Id, Body(verdict): Body<Verdict
         }
         (None, Some(_)) => return Err(ApiError::invalid("give the `path` of that hunk")),
     };
-    match verdict.accept {
-        true => session.accept(path, number).await?,
-        false => session.reject(path, number).await?,
+    if verdict.accept {
+        session.accept(path, number).await?
+    } else {
+        session.reject(path, number).await?
     };
     Ok(Json(json!({ "reviews": session.reviews().await? })))
 }

@@ -66,7 +66,8 @@ impl Options {
 }
 
 fn describe(open: &Open) -> Json<Value> {
-    let (session, mut all) = (open.session(), open.state());
+    let session = open.session();
+    let mut all = open.state();
     let mut turns = session.turns();
     turns.iter_mut().for_each(|turn| turn.input = text::clip(&turn.input, 200).into_owned());
     if let (Value::Object(all), Value::Object(header)) = (&mut all, json!(session.header())) {
@@ -108,7 +109,8 @@ pub(super) async fn show(host: Shared, Id(id): Id) -> Answer {
 }
 
 pub(super) async fn configure(host: Shared, Id(id): Id, Body(options): Body<Options>) -> Answer {
-    let (oriel, open) = (host.reloaded().await?, host.open(&id).await?);
+    let oriel = host.reloaded().await?;
+    let open = host.open(&id).await?;
     options.apply(oriel.chat(), &open.session()).await?;
     open.touch();
     Ok(describe(&open))
@@ -134,8 +136,9 @@ pub(super) async fn cancel(host: Shared, Id(id): Id) -> Answer {
 
 pub(super) async fn rewind(host: Shared, Id(id): Id, Body(rewind): Body<Rewind>) -> Answer {
     let session = host.open(&id).await?.session();
-    Ok(Json(json!(match rewind.keep_files {
-        true => session.rewind_conversation(rewind.turn).await?,
-        false => session.rewind(rewind.turn).await?,
+    Ok(Json(json!(if rewind.keep_files {
+        session.rewind_conversation(rewind.turn).await?
+    } else {
+        session.rewind(rewind.turn).await?
     })))
 }

@@ -29,7 +29,8 @@ pub(crate) fn routes() -> Router<Arc<Host>> {
 }
 
 async fn models(host: Shared) -> Answer {
-    let (ids, oriel) = (host.models().await?, host.oriel());
+    let ids = host.models().await?;
+    let oriel = host.oriel();
     let registry = oriel.ai().models();
     // Asking for every model's facts could take a request each.
     if let Some(first) = ids.first() {

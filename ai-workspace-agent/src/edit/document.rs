@@ -84,7 +84,9 @@ impl<'a> Document<'a> {
 
     fn reduced(&self, strictness: Strictness) -> &Reduced {
         self.reduced[strictness as usize].get_or_init(|| {
-            let (mut text, mut starts, mut curled) = (String::from("\n"), Vec::new(), Vec::new());
+            let mut text = String::from("\n");
+            let mut starts = Vec::new();
+            let mut curled = Vec::new();
             for line in &self.lines {
                 starts.push(text.len());
                 if strictness == Strictness::Loose && !line.text.is_ascii() {
@@ -103,7 +105,8 @@ impl<'a> Document<'a> {
         wanted: &[&str],
         strictness: Strictness,
     ) -> impl Iterator<Item = usize> {
-        let (reduced, count) = (self.reduced(strictness), wanted.len());
+        let reduced = self.reduced(strictness);
+        let count = wanted.len();
         let needle = format!("\n{}\n", join(wanted, strictness));
         let starts = occurrences(&reduced.text, needle, true).map(|at| reduced.line_of(at + 1));
         starts.filter(move |start| start + count <= self.len())
@@ -116,7 +119,8 @@ impl<'a> Document<'a> {
         strictness: Strictness,
         may_overlap: bool,
     ) -> impl Iterator<Item = (Place, Place)> {
-        let (reduced, needle) = (self.reduced(strictness), join(wanted, strictness));
+        let reduced = self.reduced(strictness);
+        let needle = join(wanted, strictness);
         let length = needle.len();
         let is_inside = move |at: &usize| *at > 0 && at + length < reduced.text.len();
         // Columns are those of the reduced lines; `raw_column` converts them.
@@ -153,7 +157,8 @@ fn join(lines: &[&str], strictness: Strictness) -> String {
 }
 
 fn occurrences(text: &str, needle: String, may_overlap: bool) -> impl Iterator<Item = usize> {
-    let (finder, mut from) = (memmem::Finder::new(needle.as_bytes()).into_owned(), 0);
+    let finder = memmem::Finder::new(needle.as_bytes()).into_owned();
+    let mut from = 0;
     std::iter::from_fn(move || {
         let at = from + finder.find(text.as_bytes().get(from..)?)?;
         // The line break at the very start is not the file's own.

@@ -44,7 +44,8 @@ impl Tool for EditFile {
     /// Small models edit files that they have not read, and name text that is not there or is there
     /// twice. So they choose one whole line of a file that they have read.
     async fn narrow(&self, cx: &Context) -> Option<Value> {
-        let (files, mut choices) = (cx.files().ok()?, Vec::new());
+        let files = cx.files().ok()?;
+        let mut choices = Vec::new();
         for name in cx.recent_files() {
             let Ok(file) = async { files.read_text(&files.resolve(name).await?).await }.await
             else {

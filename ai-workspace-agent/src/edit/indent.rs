@@ -100,7 +100,8 @@ impl<'a> Reindent<'a> {
     }
 
     pub(crate) fn apply<'l>(&self, line: &'l str) -> Cow<'l, str> {
-        let (own, (level_width, level)) = (indent(line), &self.level);
+        let own = indent(line);
+        let (level_width, level) = &self.level;
         let above = self.pairs.iter().rfind(|(call, _)| width(call) <= width(own));
         let is_done =
             line.trim().is_empty() || self.pairs == [("", "")] && own.starts_with(level.as_ref());
@@ -108,7 +109,8 @@ impl<'a> Reindent<'a> {
             return line.into();
         };
         let difference = width(own).abs_diff(width(call));
-        let (levels, rest) = (difference / level_width, difference % level_width);
+        let levels = difference / level_width;
+        let rest = difference % level_width;
         let text = &line[own.len()..];
         match above {
             Some(_) => format!("{file}{}{}{text}", level.repeat(levels), " ".repeat(rest)).into(),

@@ -43,7 +43,8 @@ pub(crate) async fn rewrite(
     state: &FileState,
     change: impl FnOnce(&str) -> Result<String, ToolError> + Send + 'static,
 ) -> Result<FileState, ToolError> {
-    let (name, state) = (path.to_string(), state.clone());
+    let name = path.to_string();
+    let state = state.clone();
     ai_support::blocking(move || {
         let file = text::decode(&state.bytes).ok_or_else(|| FileError::Binary(name.clone()))?;
         let encoded = change(&file.text).and_then(|text| Ok(file.encoding.encode(&text)?));
@@ -67,7 +68,8 @@ pub(crate) fn action(changes: ChangeSet, cx: &Context) -> Action {
             Ok("Nothing changed: the file holds that already.".into())
         });
     }
-    let (changes, cx) = (Arc::new(changes), cx.clone());
+    let changes = Arc::new(changes);
+    let cx = cx.clone();
     Action::edit(text::clip(&title, 200).into_owned(), changes.clone(), async move {
         let mut report = format!("Done: {title}\n");
         for change in changes.changes() {

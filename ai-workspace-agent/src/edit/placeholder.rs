@@ -39,7 +39,8 @@ const OPENINGS: &[&str] = &["rest of", "no changes", "unchanged", "keep existing
 pub(crate) fn refuse_placeholder(old: &[&str], new: &[&str]) -> Result<(), ToolError> {
     let set =
         |lines: &[&'_ str]| lines.iter().map(|line| line.trim().to_owned()).collect::<HashSet<_>>();
-    let (old_lines, new_lines) = (set(old), set(new));
+    let old_lines = set(old);
+    let new_lines = set(new);
     let mut added = new.iter().map(|line| line.trim()).filter(|line| !old_lines.contains(*line));
     let Some(placeholder) = added.find(|line| is_placeholder(&line.to_lowercase())) else {
         return Ok(());

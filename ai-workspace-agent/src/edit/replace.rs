@@ -39,7 +39,8 @@ pub(super) fn replace(
     };
     let split =
         |text| Document::new(text, false).lines.iter().map(|line| line.text).collect::<Vec<_>>();
-    let (mut old, mut new) = (split(old_text), split(new_text));
+    let mut old = split(old_text);
+    let mut new = split(new_text);
     let mut found = search(&document, &old, old_text, all);
     if let ([], [lines @ .., ""]) = (found.as_slice(), old.as_slice())
         && lines.last().is_some_and(|last| !last.is_empty())
@@ -95,7 +96,8 @@ pub(super) fn replace(
     }
     refuse_placeholder(&old, &new)?;
     for found in found.iter_mut().filter(|found| is_flush_left(&document, found, &old, &new)) {
-        (found.start.1, found.has_indent) = (0, true);
+        found.start.1 = 0;
+        found.has_indent = true;
     }
     if found.len().saturating_mul(new_text.len()) as u64 > Files::MAX_BYTES {
         return Err(ToolError::new("the result would be over the limit of 32 MiB"));
@@ -160,9 +162,12 @@ fn exact(document: &Document<'_>, old: &[&str], start: Place, end: Place) -> Fou
 }
 
 fn loose(document: &Document<'_>, old: &[&str], start: Place, end: Place) -> Option<Found> {
-    let (first, last) = (old[0], old[old.len() - 1]);
-    let (first_line, last_line) = (document.lines[start.0].text, document.lines[end.0].text);
-    let (mut from, mut to) = (document.raw_column(start), document.raw_column(end));
+    let first = old[0];
+    let last = old[old.len() - 1];
+    let first_line = document.lines[start.0].text;
+    let last_line = document.lines[end.0].text;
+    let mut from = document.raw_column(start);
+    let mut to = document.raw_column(end);
     if last.trim().is_empty() {
         to = if last.is_empty() { 0 } else { to };
     } else if last.ends_with([' ', '\t']) {
@@ -175,7 +180,8 @@ fn loose(document: &Document<'_>, old: &[&str], start: Place, end: Place) -> Opt
     }
     let mut has_indent = start.1 == 0;
     if first.trim().is_empty() {
-        (from, has_indent) = (first_line.len(), false);
+        from = first_line.len();
+        has_indent = false;
     } else if !first.starts_with([' ', '\t']) {
         // A first line copied from its first word on, above lines with the right indentation.
 
@@ -238,7 +244,8 @@ fn splice(
         *at += line.text.len() + line.ending.len();
         Some(*at)
     }));
-    let (mut out, mut done) = (String::with_capacity(text.len()), 0);
+    let mut out = String::with_capacity(text.len());
+    let mut done = 0;
     for found in found {
         out.push_str(&text[done..starts[found.start.0] + found.start.1]);
         write_replacement(&mut out, document, found, &ops, old, new);
@@ -257,7 +264,8 @@ fn write_replacement(
     new: &[&str],
 ) {
     let matched = |index: usize| {
-        let (line, text) = (found.start.0 + index, document.lines[found.start.0 + index].text);
+        let line = found.start.0 + index;
+        let text = document.lines[found.start.0 + index].text;
         let from = if index == 0 { found.start.1 } else { 0 };
         &text[from..if line == found.end.0 { found.end.1.max(from) } else { text.len() }]
     };

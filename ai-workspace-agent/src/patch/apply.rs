@@ -19,8 +19,8 @@ struct Placed<'a> {
 
 pub(super) fn apply(text: &str, hunks: &[Hunk], needs_tabs: bool) -> Result<String, ToolError> {
     let document = Document::new(text, needs_tabs);
-    let (mut placed, mut ends_with_newline) =
-        (Vec::<Placed<'_>>::new(), document.ends_with_newline());
+    let mut placed = Vec::<Placed<'_>>::new();
+    let mut ends_with_newline = document.ends_with_newline();
     let mut drift = 0;
     for (index, hunk) in hunks.iter().enumerate() {
         let after = placed.last().map_or(0, |last| last.start + last.length);
@@ -69,7 +69,8 @@ pub(super) fn apply(text: &str, hunks: &[Hunk], needs_tabs: bool) -> Result<Stri
                 Side::Old => (replaced.end, at) = (at + 1, at + 1),
                 Side::Both => {
                     out.push(kept(at));
-                    (replaced, at) = (at + 1..at + 1, at + 1);
+                    replaced = at + 1..at + 1;
+                    at += 1;
                 }
             }
         }

@@ -170,7 +170,8 @@ async fn stage(files: &Files, changes: &mut ChangeSet, patch: FilePatch) -> Resu
 
     let mut after =
         source.as_ref().map_or_else(|| FileState::new("", None), |source| source.1.clone());
-    let (must_be_emptied, needs_tabs) = (target.is_none(), edit::needs_tabs(named));
+    let must_be_emptied = target.is_none();
+    let needs_tabs = edit::needs_tabs(named);
     if !hunks.is_empty() {
         let patched = edit::rewrite(named, &after, move |text| {
             match apply::apply(text, &hunks, needs_tabs)? {
@@ -198,7 +199,9 @@ async fn stage(files: &Files, changes: &mut ChangeSet, patch: FilePatch) -> Resu
                 "{from} is a symbolic link; move or delete it with a command"
             )));
         }
-        target.iter().for_each(|target| changes.note_move(&path, target));
+        if let Some(target) = &target {
+            changes.note_move(&path, target);
+        }
         changes.stage(files, path, Some(state), None).await?;
     }
     Ok(())

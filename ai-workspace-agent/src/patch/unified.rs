@@ -24,7 +24,8 @@ pub(super) fn parse(lines: &[&str]) -> Result<Vec<FilePatch>, ToolError> {
                 files.push(FilePatch::default());
             }
             if let Some(file) = files.last_mut() {
-                (file.from, file.to) = (from, to);
+                file.from = from;
+                file.to = to;
             }
         } else if let Some(file) = files.last_mut() {
             match file.hunks.last_mut() {
@@ -58,19 +59,22 @@ fn file_header(
     later: &[&str],
     is_expected: bool,
 ) -> Option<(Option<String>, Option<String>)> {
-    let (from, to) = (name(line.strip_prefix("--- ")?), name(later.first()?.strip_prefix("+++ ")?));
+    let from = name(line.strip_prefix("--- ")?);
+    let to = name(later.first()?.strip_prefix("+++ ")?);
     if !is_expected && !later.get(1)?.starts_with("@@") {
         return None;
     }
     let real = |name: String| (name != "/dev/null").then_some(name);
-    let (from, to) = (real(from), real(to));
+    let from = real(from);
+    let to = real(to);
     let has =
         |name: &Option<String>, prefix| name.as_ref().is_none_or(|name| name.starts_with(prefix));
     let is_prefixed = has(&from, "a/") && has(&to, "b/");
     let strip = |name: Option<String>| {
         name.map(|name| if is_prefixed { name[2..].to_owned() } else { name })
     };
-    let (from, to) = (strip(from), strip(to));
+    let from = strip(from);
+    let to = strip(to);
     // `diff -u file.orig file` renames nothing.
     let is_backup = from.as_ref().zip(to.as_ref()).is_some_and(|(from, to)| {
         from.strip_prefix(to.as_str())
@@ -90,7 +94,8 @@ fn extended_header(file: &mut FilePatch, line: &str) -> Result<(), ToolError> {
     } else if line.starts_with("deleted file mode ") {
         file.to = None;
     } else if let Some(from) = after(&["rename from ", "copy from "]) {
-        (file.from, file.is_copy) = (Some(name(from)), line.starts_with("copy"));
+        file.from = Some(name(from));
+        file.is_copy = line.starts_with("copy");
     } else if let Some(to) = after(&["rename to ", "copy to "]) {
         file.to = Some(name(to));
     } else if after(&["Binary files ", "GIT binary patch"]).is_some() {
@@ -112,7 +117,8 @@ fn name(written: &str) -> String {
     let Some(quoted) = written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
         return written.to_owned();
     };
-    let (mut bytes, mut rest) = (Vec::new(), quoted.as_bytes());
+    let mut bytes = Vec::new();
+    let mut rest = quoted.as_bytes();
     loop {
         let byte;
         (byte, rest) = match rest {

@@ -46,12 +46,14 @@ impl Tool for Grep {
     }
 
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
-        let (files, most_bytes) = (cx.files()?.clone(), cx.output_limit());
+        let files = cx.files()?.clone();
+        let max_bytes = cx.output_limit();
         let path = files.resolve(input.path.as_deref().unwrap_or_default()).await?;
         let title = format!("Search {path} for {}", text::clip(&input.pattern, 100));
-        Ok(Action::read(title, async move {
-            Ok(search(&files, &path, input, most_bytes).await?.into())
-        }))
+        Ok(Action::read(
+            title,
+            async move { Ok(search(&files, &path, input, max_bytes).await?.into()) },
+        ))
     }
 }
 
@@ -59,7 +61,7 @@ async fn search(
     files: &Files,
     path: &WorkspacePath,
     input: Input,
-    most_bytes: usize,
+    max_bytes: usize,
 ) -> Result<String, ToolError> {
     let (matcher, note) = ai_support::blocking(move || matcher(&input.pattern)).await?;
     // Shared rather than cloned, since each clone builds its automaton anew.
@@ -70,13 +72,15 @@ async fn search(
         paths.into_iter().map(|path| search_file(files.clone(), path, matcher.clone(), context));
     let mut results = stream::iter(searches.collect::<Vec<_>>()).buffered(PARALLEL_FILES);
 
-    let (mut out, mut count, mut skipped) = (String::new(), 0, Vec::new());
+    let mut out = String::new();
+    let mut count = 0;
+    let mut skipped = Vec::new();
     'files: while let Some(result) = results.next().await {
         for line in result.unwrap_or_else(|error| {
             skipped.push(error);
             Vec::new()
         }) {
-            if count == MAX_LINES || out.len() + line.len() > most_bytes {
+            if count == MAX_LINES || out.len() + line.len() > max_bytes {
                 out.push_str(
                     "[There are more. Narrow the search with path, glob or a longer pattern.]\n",
                 );
@@ -150,7 +154,9 @@ struct Found<'a> {
 
 impl Found<'_> {
     fn add(&mut self, separator: char, number: Option<u64>, bytes: &[u8]) -> io::Result<bool> {
-        let (name, number, line) = (self.name, number.unwrap_or(0), String::from_utf8_lossy(bytes));
+        let name = self.name;
+        let number = number.unwrap_or(0);
+        let line = String::from_utf8_lossy(bytes);
         self.lines.push(format!(
             "{name}{separator}{number}{separator}{}",
             text::clip(line.trim_end(), LINE_BYTES)

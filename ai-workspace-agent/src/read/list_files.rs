@@ -36,7 +36,8 @@ impl Tool for ListFiles {
     }
 
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
-        let (path, cx) = (cx.files()?.resolve(input.path.unwrap_or_default()).await?, cx.clone());
+        let path = cx.files()?.resolve(input.path.unwrap_or_default()).await?;
+        let cx = cx.clone();
         let title = match &input.glob {
             Some(glob) => format!("List {glob} in {path}"),
             None => format!("List {path}"),
@@ -54,18 +55,18 @@ pub(crate) async fn listing(
     glob: Option<&str>,
 ) -> Result<String, ToolError> {
     let (files, is_complete) = super::select(cx.files()?, folder, glob).await?;
-    let most_bytes = cx.output_limit();
+    let max_bytes = cx.output_limit();
     let top = if folder.name() == "." { 0 } else { folder.name().matches('/').count() + 1 };
     ai_support::blocking(move || {
         let size = |lines: &Vec<String>| lines.iter().map(|line| line.len() + 1).sum::<usize>();
-        let fits = |lines: &Vec<String>| lines.len() <= MAX_LINES && size(lines) <= most_bytes;
+        let fits = |lines: &Vec<String>| lines.len() <= MAX_LINES && size(lines) <= max_bytes;
         let deepest =
             (1..=MAX_DEPTH).map(|depth| down_to(&files, top + depth)).take_while(fits).last();
         let lines = deepest.unwrap_or_else(|| down_to(&files, top + 1));
 
         let mut out = String::new();
         for (index, line) in lines.iter().enumerate() {
-            if index == MAX_LINES || out.len() + line.len() > most_bytes {
+            if index == MAX_LINES || out.len() + line.len() > max_bytes {
                 _ = writeln!(out, "[{} more. Narrow it with path or glob.]", lines.len() - index);
                 break;
             }

@@ -25,8 +25,8 @@ pub(crate) async fn existing(files: &Files, path: &WorkspacePath) -> Result<File
 
 async fn not_found(files: &Files, path: &WorkspacePath) -> ToolError {
     let listing = async { files.list(&files.resolve(".").await?).await }.await;
-    let (all, wanted) =
-        (listing.map(|listing| listing.files).unwrap_or_default(), path.to_string());
+    let all = listing.map(|listing| listing.files).unwrap_or_default();
+    let wanted = path.to_string();
     let suggest = move || {
         let own_name = |name: &str| name.rsplit('/').next().unwrap_or_default().to_lowercase();
         let names = all.iter().map(WorkspacePath::name);

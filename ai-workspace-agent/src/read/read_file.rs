@@ -56,10 +56,11 @@ impl Tool for ReadFile {
     }
 
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
-        let (files, most_bytes) = (cx.files()?.clone(), cx.output_limit());
+        let files = cx.files()?.clone();
+        let max_bytes = cx.output_limit();
         let path = files.resolve(&input.path).await?;
         let first = input.offset.unwrap_or(1).max(1);
-        let most_lines = input.limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LINES);
+        let max_lines = input.limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LINES);
         let title = if first > 1 {
             format!("Read {path} from line {first}")
         } else {
@@ -70,8 +71,9 @@ impl Tool for ReadFile {
             crate::off_runtime_unless_small(bytes.len(), move || {
                 let file =
                     text::decode(&bytes).ok_or_else(|| FileError::Binary(path.to_string()))?;
-                let (text, page) = page(&file.text, first, most_lines, most_bytes)?;
-                let (mut output, mut seen) = (ToolOutput::from(text), SeenFile::new(&path, &bytes));
+                let (text, page) = page(&file.text, first, max_lines, max_bytes)?;
+                let mut output = ToolOutput::from(text);
+                let mut seen = SeenFile::new(&path, &bytes);
                 seen.page = (page.first > 1 || page.last < page.total).then_some(page);
                 output.seen.push(seen);
                 Ok(output)
@@ -84,8 +86,8 @@ impl Tool for ReadFile {
 fn page(
     text: &str,
     first: usize,
-    most_lines: usize,
-    most_bytes: usize,
+    max_lines: usize,
+    max_bytes: usize,
 ) -> Result<(String, Page), ToolError> {
     let total = lines(text).count();
     if total == 0 {
@@ -95,10 +97,11 @@ fn page(
             "the file has {total} lines, so there is no line {first}"
         )));
     }
-    let (mut out, mut last) = (String::new(), first - 1);
-    for line in lines(text).skip(first - 1).take(most_lines) {
-        let line = text::keep_ends(line.text, most_bytes / 2);
-        if !out.is_empty() && out.len() + line.len() > most_bytes {
+    let mut out = String::new();
+    let mut last = first - 1;
+    for line in lines(text).skip(first - 1).take(max_lines) {
+        let line = text::keep_ends(line.text, max_bytes / 2);
+        if !out.is_empty() && out.len() + line.len() > max_bytes {
             break;
         }
         last += 1;

@@ -38,14 +38,15 @@ impl Tool for FetchUrl {
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
         let url = Url::parse(input.url.trim())
             .map_err(|error| ToolError::new(format!("that is no URL: {error}")))?;
-        let (options, most_bytes) = (self.0.clone(), cx.output_limit());
+        let options = self.0.clone();
+        let max_bytes = cx.output_limit();
         // No look-up yet: that alone would tell the name to a server.
         Ok(Action::network(format!("Fetch {url}"), host(&url)?.to_string(), async move {
             let fetched = tokio::time::timeout(TIME_LIMIT, fetch(&options, url)).await;
             let text =
                 fetched.map_err(|_| ToolError::new("the page did not arrive within 45 s"))??;
             let rest = &text[text.floor_char_boundary(input.offset.unwrap_or(0))..];
-            let shown = &rest[..rest.floor_char_boundary(most_bytes)];
+            let shown = &rest[..rest.floor_char_boundary(max_bytes)];
             let next = text.len() - rest.len() + shown.len();
             let more = format!("\n[{next} of {} bytes. Read on with offset {next}.]", text.len());
             Ok([shown, if next < text.len() { &more } else { "" }].concat().into())
@@ -89,7 +90,8 @@ async fn fetch(options: &WebOptions, mut url: Url) -> Result<String, ToolError> 
 
 /// Connects only to the addresses that were checked, so a second look-up cannot lead elsewhere.
 async fn get(options: &WebOptions, url: &Url) -> Result<Response, ToolError> {
-    let (host, port) = (host(url)?, url.port_or_known_default().unwrap_or(0));
+    let host = host(url)?;
+    let port = url.port_or_known_default().unwrap_or(0);
     let addresses: Vec<SocketAddr> = match host {
         Host::Ipv4(address) => vec![(address, port).into()],
         Host::Ipv6(address) => vec![(address, port).into()],
@@ -100,7 +102,8 @@ async fn get(options: &WebOptions, url: &Url) -> Result<Response, ToolError> {
             Err(error) => return Err(ToolError::new(format!("cannot look up {name}: {error}"))),
         },
     };
-    let (name, with_port) = (host.to_string(), format!("{host}:{port}"));
+    let name = host.to_string();
+    let with_port = format!("{host}:{port}");
     let is_listed =
         |it: &String| it.eq_ignore_ascii_case(&name) || it.eq_ignore_ascii_case(&with_port);
     if !addresses.iter().all(|address| is_public(address.ip()))

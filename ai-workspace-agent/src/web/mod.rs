@@ -59,5 +59,9 @@ impl fmt::Debug for SearchEngine {
 pub fn register(ai: AiBuilder, options: WebOptions) -> AiBuilder {
     let search =
         options.search.clone().map(|engine| search::WebSearch::new(engine, options.http.clone()));
-    search.into_iter().fold(ai.tool(fetch::FetchUrl(options.into())), AiBuilder::tool)
+    let ai = ai.tool(fetch::FetchUrl(options.into()));
+    match search {
+        Some(search) => ai.tool(search),
+        None => ai,
+    }
 }

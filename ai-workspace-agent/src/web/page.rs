@@ -47,7 +47,8 @@ pub(super) fn to_markdown(html: String) -> Result<String, ToolError> {
 
 /// An upper bound: an end tag counts only when it closes the innermost open element of its name.
 fn nesting(html: &str) -> usize {
-    let (mut open, mut deepest) = (Vec::new(), 0);
+    let mut open = Vec::new();
+    let mut deepest = 0;
     for tag in html.split('<').skip(1) {
         let name = tag
             .trim_start_matches('/')

@@ -62,7 +62,8 @@ impl Tool for WebSearch {
             &format!("{}/{path}", base.trim_end_matches('/')),
             [("q", &*query), option],
         )?;
-        let (client, host) = (self.client.clone(), url.host_str().unwrap_or_default().to_owned());
+        let client = self.client.clone();
+        let host = url.host_str().unwrap_or_default().to_owned();
         Ok(Action::network(
             format!("Search the web for {}", text::clip(&query, 200)),
             host,

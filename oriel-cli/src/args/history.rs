@@ -72,9 +72,10 @@ fn time(text: &str, is_end: bool) -> Result<u64, &'static str> {
         Some(Timestamp::now().as_millisecond() - i64::from(count) * seconds * 1000)
     };
     let local = || {
-        let time = match text.contains(':') {
-            true => text.parse::<DateTime>().ok()?,
-            false => text.parse::<Date>().ok()?.checked_add(i64::from(is_end).days()).ok()?.into(),
+        let time = if text.contains(':') {
+            text.parse::<DateTime>().ok()?
+        } else {
+            text.parse::<Date>().ok()?.checked_add(i64::from(is_end).days()).ok()?.into()
         };
         Some(TimeZone::system().to_timestamp(time).ok()?.as_millisecond())
     };

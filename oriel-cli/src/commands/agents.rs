@@ -4,8 +4,8 @@ use crate::Failure;
 use crate::screen::{self, println};
 
 pub(super) async fn agents(oriel: &Oriel, only: Option<String>, json: bool) -> Result<(), Failure> {
-    let (all, wanted) =
-        (oriel.agents().await, |agent: &&AgentInfo| only.as_ref().is_none_or(|id| *id == agent.id));
+    let all = oriel.agents().await;
+    let wanted = |agent: &&AgentInfo| only.as_ref().is_none_or(|id| *id == agent.id);
     let shown: Vec<_> = all.iter().filter(wanted).collect();
     if let (Some(id), []) = (&only, &*shown) {
         let ids: Vec<_> = all.iter().map(|agent| &*agent.id).collect();
@@ -28,7 +28,7 @@ fn describe(agent: &AgentInfo) -> String {
     };
     let models =
         agent.models.iter().map(|(purpose, ids)| format!("{} for {purpose}", ids.join(" or ")));
-    let limits = agent.max_calls.iter().map(|(tool, most)| format!("{most} of {tool}"));
+    let limits = agent.max_calls.iter().map(|(tool, max)| format!("{max} of {tool}"));
     let rows = [
         ("file", agent.file.iter().map(|file| file.display().to_string()).collect()),
         ("model", models.collect()),
@@ -40,7 +40,7 @@ fn describe(agent: &AgentInfo) -> String {
             "calls",
             agent
                 .max_tool_calls
-                .map(|most| format!("{most} in all"))
+                .map(|max| format!("{max} in all"))
                 .into_iter()
                 .chain(limits)
                 .collect(),

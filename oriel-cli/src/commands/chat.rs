@@ -56,7 +56,8 @@ pub(super) async fn chat(oriel: &Oriel, flags: TurnFlags) -> Result<(), Failure>
 }
 
 async fn status_line(session: &Session) -> String {
-    let (options, model) = (session.options(), session.status().model);
+    let options = session.options();
+    let model = session.status().model;
     let editor = match options.editor_context {
         EditorContext::Off => Some("editor off".to_owned()),
         _ => session.editor_status().await.map(|status| status.to_string()),

@@ -20,7 +20,8 @@ pub(super) async fn complete(
     let offset =
         offset(&text, place).map_err(|problem| Failure::Usage(format!("{path} {problem}")))?;
     let mut request = CompletionRequest::new(Document::file(path.path(), text), offset);
-    (request.is_explicit, request.model) = (true, model);
+    request.is_explicit = true;
+    request.model = model;
 
     let printer = Mutex::new(Printer::default());
     let agent = oriel.completion_builder().watch(move |event| {

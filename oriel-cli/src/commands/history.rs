@@ -61,8 +61,10 @@ pub(super) async fn find(oriel: &Oriel, id: &str) -> Result<Exchange, Failure> {
 
 async fn filter(oriel: &Oriel, flags: &HistoryFlags) -> Result<HistoryFilter, Failure> {
     let mut filter = HistoryFilter::default();
-    (filter.agent, filter.model, filter.since, filter.until) =
-        (flags.agent.clone(), flags.model.clone(), flags.since, flags.until);
+    filter.agent = flags.agent.clone();
+    filter.model = flags.model.clone();
+    filter.since = flags.since;
+    filter.until = flags.until;
     if let Some(id) = &flags.session {
         filter.session = Some(oriel.chat().find_session(id).await?.id().clone());
     }
@@ -101,15 +103,17 @@ fn usage(totals: &[UsageTotal]) -> Result<(), Failure> {
     let mut all = UsageTotal::default();
     all.agent.push_str("all");
     for total in totals {
-        (all.requests, all.failed, all.uncounted) = (
-            all.requests + total.requests,
-            all.failed + total.failed,
-            all.uncounted + total.uncounted,
-        );
+        all.requests += total.requests;
+        all.failed += total.failed;
+        all.uncounted += total.uncounted;
         all.unpriced += total.unpriced;
         all.milliseconds += total.milliseconds;
-        total.usage.into_iter().for_each(|usage| *all.usage.get_or_insert_default() += usage);
-        total.cost.into_iter().for_each(|cost| *all.cost.get_or_insert_default() += cost);
+        if let Some(usage) = total.usage {
+            *all.usage.get_or_insert_default() += usage;
+        }
+        if let Some(cost) = total.cost {
+            *all.cost.get_or_insert_default() += cost;
+        }
     }
     let row = |it: &UsageTotal| {
         let [input, cached, output] = tokens(it.usage);
@@ -163,7 +167,8 @@ fn seconds(milliseconds: u64) -> String {
 }
 
 fn show(exchange: &Exchange) -> Result<(), Failure> {
-    let (summary, request) = (exchange.summary(), exchange.request());
+    let summary = exchange.summary();
+    let request = exchange.request();
     table([(&summary, "")].into_iter())?;
     let prompt = summary.prompt.iter().map(|id| {
         format!(", with the prompt {id}{}", if summary.is_customized { " (yours)" } else { "" })

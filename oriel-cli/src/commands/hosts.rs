@@ -7,7 +7,10 @@ use tokio::io::{stdin, stdout};
 use crate::Failure;
 
 pub(super) async fn lsp(environment: Environment, model: Option<String>) -> Result<(), Failure> {
-    let server = model.into_iter().fold(LanguageServer::new(environment), LanguageServer::model);
+    let mut server = LanguageServer::new(environment);
+    if let Some(model) = model {
+        server = server.model(model);
+    }
     Ok(server.serve(stdin(), stdout()).await?)
 }
 
@@ -23,7 +26,10 @@ pub(super) async fn acp(
 
     let mut signals = crate::signals::listen()?;
     let host = AcpHost::new(environment.clone()).stop_on(async move { _ = signals.recv().await });
-    let mut host = model.into_iter().fold(host, AcpHost::model);
+    let mut host = match model {
+        Some(model) => host.model(model),
+        None => host,
+    };
     let (lines, waiting) = std::sync::mpsc::sync_channel::<Option<String>>(MAX_WAITING_LINES);
     let mut writer = None;
     if trace {

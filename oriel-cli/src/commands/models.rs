@@ -61,20 +61,22 @@ pub(super) async fn list(oriel: &Oriel, only: Option<String>, json: bool) -> Res
         ids.extend(default.clone().filter(is_unlisted));
         for id in ids {
             let is_default = default.as_ref() == Some(&id);
-            match json {
-                true => screen::println(serde_json::json!({ "id": id, "default": is_default }))?,
-                false => screen::println(format_args!(
+            if json {
+                screen::println(serde_json::json!({ "id": id, "default": is_default }))?
+            } else {
+                screen::println(format_args!(
                     "{id}{}",
                     if is_default { "  (default)" } else { "" }
-                ))?,
+                ))?
             }
         }
     }
     for alias in registry.aliases().filter(|alias| *alias != "default" && only.is_none()) {
         let models = registry.candidates(alias);
-        match json {
-            true => screen::println(serde_json::json!({ "alias": alias, "models": models }))?,
-            false => screen::println(format_args!("{alias} = {}", models.join(", ")))?,
+        if json {
+            screen::println(serde_json::json!({ "alias": alias, "models": models }))?
+        } else {
+            screen::println(format_args!("{alias} = {}", models.join(", ")))?
         }
     }
     result

@@ -24,14 +24,16 @@ pub(super) async fn compare(
     model: &str,
     json: bool,
 ) -> Result<(), Failure> {
-    let exchange = match is_file(what).await || !what.contains('.') {
-        true => choose(&recording(oriel, what).await?, number)?,
-        false => super::history::find(oriel, what).await?,
+    let exchange = if is_file(what).await || !what.contains('.') {
+        choose(&recording(oriel, what).await?, number)?
+    } else {
+        super::history::find(oriel, what).await?
     };
     let (request, need) = exchange.for_another_model();
     let model = oriel.ai().models().select_from(model, &need).await?;
-    let (mut stream, mut reply, mut printer) =
-        (model.stream(Arc::new(request)), Reply::default(), Printer::default());
+    let mut stream = model.stream(Arc::new(request));
+    let mut reply = Reply::default();
+    let mut printer = Printer::default();
     loop {
         let event = futures::StreamExt::next(&mut stream)
             .await
@@ -43,23 +45,25 @@ pub(super) async fn compare(
             break;
         }
     }
-    let (before, now) = (&exchange.model().id, &model.info().id);
-    match json {
-        true => println(
+    let before = &exchange.model().id;
+    let now = &model.info().id;
+    if json {
+        println(
             json!({ "exchange": exchange.id(), "recorded": { "model": before, "reply": exchange.reply() }, "new": { "model": now, "reply": reply } }),
-        ),
-        false => println(format_args!(
+        )
+    } else {
+        println(format_args!(
             "── {before}, as recorded in {}\n{}\n\n── {now}\n{}",
             exchange.id(),
             screen::reply(exchange.reply()),
             screen::reply(&reply)
-        )),
+        ))
     }
 }
 
 fn choose(recording: &Recording, number: Option<u32>) -> Result<Exchange, Failure> {
-    let (all, wanted) =
-        (recording.exchanges(), number.map(|number| format!("{}.{number}", recording.header().id)));
+    let all = recording.exchanges();
+    let wanted = number.map(|number| format!("{}.{number}", recording.header().id));
     let is_it = |it: &&Exchange| {
         wanted.as_ref().map_or_else(|| it.caller().purpose == "chat", |id| it.id() == *id)
     };

@@ -26,10 +26,8 @@ pub(super) async fn run(
     }
     let mut conversation = Conversation::open(oriel, flags, has_user(json)).await?;
     conversation.json = json;
-    let (before, is_plan_step) = (
-        conversation.session.options(),
-        request.text.starts_with("/next") || request.text.starts_with("/implement"),
-    );
+    let before = conversation.session.options();
+    let is_plan_step = request.text.starts_with("/next") || request.text.starts_with("/implement");
     conversation.submit(request).await?;
     if conversation.session.options() != before && !is_plan_step {
         screen::note("that ends with this run; to keep it, use a flag each time, or a setting");

@@ -24,7 +24,8 @@ pub(super) async fn search(
             "the query has no word in it; to find punctuation, use grep".into(),
         ));
     }
-    let (mut request, files) = (SearchRequest::from(query), oriel.ai().files()?);
+    let mut request = SearchRequest::from(query);
+    let files = oriel.ai().files()?;
     request.limit = limit;
     if let Some(path) = path {
         let path = files.resolve(path).await?;
@@ -59,13 +60,17 @@ fn show(hit: &Hit) -> Result<(), Failure> {
         (Style::Plain, "\n"),
     ])?;
     let excerpt = hit.excerpt(SHOWN_LINES, usize::MAX);
-    let (matches, mut start) = (excerpt.matches(), 0);
+    let matches = excerpt.matches();
+    let mut start = 0;
     for (number, whole) in (excerpt.start_line..).zip(excerpt.text.split('\n')) {
-        let (number, line) = (format!("{number:>6} "), text::clip(whole, LONGEST_LINE));
-        let (mut pieces, mut done) = (vec![(Style::Dim, &*number)], 0);
+        let number = format!("{number:>6} ");
+        let line = text::clip(whole, LONGEST_LINE);
+        let mut pieces = vec![(Style::Dim, &*number)];
+        let mut done = 0;
         let end = start + whole.floor_char_boundary(LONGEST_LINE);
         for found in matches.iter().filter(|found| start <= found.start && found.end <= end) {
-            let (from, to) = (found.start - start, found.end - start);
+            let from = found.start - start;
+            let to = found.end - start;
             pieces.extend([(Style::Plain, &line[done..from]), (Style::Yellow, &line[from..to])]);
             done = to;
         }
@@ -124,8 +129,8 @@ async fn with_index<T>(
     work: impl AsyncFnOnce(&CodeIndex, &Context) -> Result<T, oriel::index::IndexError>,
 ) -> Result<T, Failure> {
     let off = || Failure::Error("the index is switched off; set index.enabled to true".into());
-    let (index, printer) =
-        (oriel.index().ok_or_else(off)?, Arc::new(Mutex::new(Printer::default())));
+    let index = oriel.index().ok_or_else(off)?;
+    let printer = Arc::new(Mutex::new(Printer::default()));
     let shared = printer.clone();
     let cx = Context::new(oriel.ai()).with_progress(move |progress| {
         ai_support::lock(&shared).progress(&progress);

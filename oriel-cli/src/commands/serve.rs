@@ -24,12 +24,17 @@ pub(super) async fn serve(environment: Environment, flags: ServeFlags) -> Result
     })?;
 
     let token = environment.get("ORIEL_SERVE_TOKEN").map(str::to_owned);
-    let host = WebHost::new(environment, ".");
-    let host = token.into_iter().fold(host, WebHost::token);
-    let host = flags.model.into_iter().fold(host, WebHost::model);
+    let mut host = WebHost::new(environment, ".");
+    if let Some(token) = token {
+        host = host.token(token);
+    }
+    if let Some(model) = flags.model {
+        host = host.model(model);
+    }
     let host = flags.allow_host.into_iter().fold(host, WebHost::allow_host);
     let host = flags.allow_frame.into_iter().fold(host, WebHost::allow_frame);
-    let (server, mut signals) = (host.listen(listener).await?, signals::listen()?);
+    let server = host.listen(listener).await?;
+    let mut signals = signals::listen()?;
 
     screen::println(server.url())?;
     server.warnings().iter().for_each(|warning| screen::note(warning));
@@ -38,7 +43,8 @@ pub(super) async fn serve(environment: Environment, flags: ServeFlags) -> Result
             "other machines can reach this, and neither the token nor your code is encrypted",
         );
     }
-    let (url, key) = (server.models_url(), server.models_token());
+    let url = server.models_url();
+    let key = server.models_token();
     screen::line(
         Style::Dim,
         &format!(

@@ -40,7 +40,8 @@ impl Answer {
         if std::mem::take(&mut self.needs_gap) {
             super::print("\n")?;
         }
-        (self.has_printed, self.is_mid_line) = (true, !fed.text.ends_with('\n'));
+        self.has_printed = true;
+        self.is_mid_line = !fed.text.ends_with('\n');
         super::print(&fed.text)
     }
 }

@@ -56,9 +56,10 @@ pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
     }
     let mut out = String::with_capacity(text.len());
     for character in text.replace("\r\n", "\n").chars() {
-        match is_harmful(character) {
-            true => out.extend(character.escape_debug()),
-            false => out.push(character),
+        if is_harmful(character) {
+            out.extend(character.escape_debug())
+        } else {
+            out.push(character)
         }
     }
     out.into()
@@ -103,9 +104,10 @@ pub(crate) fn diff(text: &str) {
 /// Writes to stdout: exactly if it is a file or pipe, harmlessly if it is a terminal.
 pub(crate) fn print(text: &str) -> Result<(), Failure> {
     static IS_TERMINAL: OnceLock<bool> = OnceLock::new();
-    match IS_TERMINAL.get_or_init(|| io::stdout().is_terminal()) {
-        true => write(&harmless(text)),
-        false => write(text),
+    if *IS_TERMINAL.get_or_init(|| io::stdout().is_terminal()) {
+        write(&harmless(text))
+    } else {
+        write(text)
     }
 }
 

@@ -38,8 +38,8 @@ impl Canvas {
         if settled.is_empty() && (&live, cursor, width) == (&self.live, self.cursor, self.width) {
             return Ok(());
         }
-        let (mut out, has_color) =
-            (String::from("\x1b[?2026h\x1b[?25l"), crate::screen::wants_color());
+        let mut out = String::from("\x1b[?2026h\x1b[?25l");
+        let has_color = crate::screen::wants_color();
         up(&mut out, self.rows_above_cursor(width));
         // From the second column, since tmux keeps a copy of a screen that is erased whole.
         out.push_str("\r\x1b[C\x1b[J\r\x1b[K");

@@ -102,12 +102,13 @@ impl Card {
             rows.push(self.quoted(Look::DIM, &more(hidden)).clip(width));
         }
         for line in shown {
-            match is_command {
-                true => rows.push(self.quoted(Look::DIM, line).clip(width)),
-                false => rows.extend(
+            if is_command {
+                rows.push(self.quoted(Look::DIM, line).clip(width))
+            } else {
+                rows.extend(
                     Line::new(Look::DIM, &text::clip(line, 400))
                         .hang(self.margin().with(Look::PLAIN, "  "), width),
-                ),
+                )
             }
         }
         let folded = (!lines.is_empty()).then_some(Folded {

@@ -48,7 +48,8 @@ pub(super) enum Reaction {
 
 impl Composer {
     pub(super) fn key(&mut self, key: KeyEvent, width: usize) -> Reaction {
-        let (count, cursor) = (self.completions().len(), self.field.cursor());
+        let count = self.completions().len();
+        let cursor = self.field.cursor();
         let is_newline = key.code == KeyCode::Enter && !key.modifiers.is_empty()
             || (key.code, key.modifiers) == (KeyCode::Char('j'), KeyModifiers::CONTROL);
         match (key.code, menu::step(key)) {
@@ -109,7 +110,9 @@ impl Composer {
         let depth = if is_back { depth + 1 } else { depth.saturating_sub(1) };
         match depth.checked_sub(1).map(|at| self.earlier.get(at)) {
             None => {
-                self.recalled.take().into_iter().for_each(|(_, draft)| _ = self.field.set(draft))
+                if let Some((_, draft)) = self.recalled.take() {
+                    self.field.set(draft);
+                }
             }
             Some(None) => {}
             Some(Some(text)) => {
@@ -147,7 +150,8 @@ impl Composer {
 
     /// True if it has changed the text.
     pub(super) fn take_advice(&mut self, advice: Advice) -> bool {
-        (self.advice, self.chosen) = (advice, 0);
+        self.advice = advice;
+        self.chosen = 0;
         let is_settled = self.advice.is_wanted && self.completions().len() == 1;
         if is_settled {
             self.accept();
@@ -192,9 +196,9 @@ impl Composer {
         let is_kept =
             |span: &&Range<usize>| text.get(..span.end) == self.advice.text.get(..span.end);
         let markers: Vec<_> = self.advice.markers.iter().filter(is_kept).cloned().collect();
-        let most = (height / 3).clamp(1, MAX_ROWS);
+        let max = (height / 3).clamp(1, MAX_ROWS);
         let (mut rows, (row, column)) =
-            self.field.rows(width.saturating_sub(MARGIN), most, &markers);
+            self.field.rows(width.saturating_sub(MARGIN), max, &markers);
         if text.is_empty() {
             rows = vec![Line::new(Look::DIM, hint)];
         }

@@ -147,7 +147,8 @@ impl<T: Clone> Dialog<T> {
     }
 
     pub(super) fn rows(&self, width: usize, height: usize) -> (Vec<Line>, Option<Cursor>) {
-        let (mut rows, mut cursor) = (Line::new(Look::BOLD, &self.title).wrap(width), None);
+        let mut rows = Line::new(Look::BOLD, &self.title).wrap(width);
+        let mut cursor = None;
         if matches!(self.typing, Typing::Words | Typing::Filter) {
             let (typed, (row, column)) = self.field.rows(width.saturating_sub(3), 3, &[]);
             cursor = Some((rows.len() + row, column + 2));
@@ -158,8 +159,8 @@ impl<T: Clone> Dialog<T> {
             Typing::Words => {}
             Typing::Filter => {
                 let items: Vec<_> = shown.iter().map(|it| (&*it.label, &*it.detail)).collect();
-                let most = (height / 2).clamp(1, menu::MAX_ROWS);
-                rows.extend(menu::rows(&items, self.chosen, width, most));
+                let max = (height / 2).clamp(1, menu::MAX_ROWS);
+                rows.extend(menu::rows(&items, self.chosen, width, max));
             }
             // What a key would allow has to be read whole.
             _ => rows.extend(shown.iter().enumerate().flat_map(|(at, choice)| {

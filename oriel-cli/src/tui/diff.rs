@@ -4,7 +4,9 @@ use super::line::{Line, Look, indent};
 
 /// Nothing is clipped: the end of a long line may be what matters.
 pub(super) fn rows(hunks: &str, width: usize) -> Vec<Line> {
-    let (mut rows, mut old, mut new) = (Vec::new(), 0_u64, 0_u64);
+    let mut rows = Vec::new();
+    let mut old = 0_u64;
+    let mut new = 0_u64;
     for line in hunks.lines() {
         if let Some(starts) = starts(line) {
             rows.extend((old + new > 0).then(|| Line::new(Look::DIM, "    ⋮")));
@@ -23,7 +25,8 @@ pub(super) fn rows(hunks: &str, width: usize) -> Vec<Line> {
                 continue;
             }
         };
-        (old, new) = (old + u64::from(sign != "+"), new + u64::from(sign != "-"));
+        old += u64::from(sign != "+");
+        new += u64::from(sign != "-");
         let first = Line::new(Look::DIM, &format!("{number:>5} ")).with(look, sign);
         let first = first.with(look, " ");
         let folded = Line::new(look, text).fold(width.saturating_sub(first.width()));

@@ -44,9 +44,10 @@ impl Field {
     }
 
     pub(crate) fn key(&mut self, key: KeyEvent) {
-        let (control, alt) =
-            (key.modifiers == KeyModifiers::CONTROL, key.modifiers == KeyModifiers::ALT);
-        let (at, by_word) = (self.cursor, control || alt);
+        let control = key.modifiers == KeyModifiers::CONTROL;
+        let alt = key.modifiers == KeyModifiers::ALT;
+        let at = self.cursor;
+        let by_word = control || alt;
         match key.code {
             KeyCode::Left if by_word => self.cursor = self.word_before(),
             KeyCode::Right if by_word => self.cursor = self.word_after(),
@@ -121,18 +122,24 @@ impl Field {
         let from = self.cursor.saturating_sub(WINDOW_BYTES) / WINDOW_BYTES * WINDOW_BYTES;
         let from = self.text.floor_char_boundary(from);
         let to = self.text.ceil_char_boundary(self.cursor + WINDOW_BYTES);
-        let (mut rows, mut start, mut used) = (Vec::new(), from, 0);
+        let mut rows = Vec::new();
+        let mut start = from;
+        let mut used = 0;
         let mut after_space = None;
         for (offset, grapheme) in self.text[from..to].grapheme_indices(true) {
-            let (at, size) = (from + offset, columns(grapheme));
+            let at = from + offset;
+            let size = columns(grapheme);
             if grapheme == "\n" {
                 rows.push(start..at);
-                (start, used, after_space) = (at + 1, 0, None);
+                start = at + 1;
+                used = 0;
+                after_space = None;
                 continue;
             } else if used + size > width && at > start {
                 let end = after_space.take().unwrap_or(at);
                 rows.push(start..end);
-                (start, used) = (end, columns(&self.text[end..at]));
+                start = end;
+                used = columns(&self.text[end..at]);
             }
             used += size;
             after_space = if grapheme == " " { Some(at + 1) } else { after_space };
@@ -148,7 +155,8 @@ impl Field {
         let Some(row) = current.checked_add_signed(by).and_then(|at| rows.get(at)) else {
             return false;
         };
-        let (column, mut used) = (columns(&self.text[rows[current].start..self.cursor]), 0);
+        let column = columns(&self.text[rows[current].start..self.cursor]);
+        let mut used = 0;
         let fits = |grapheme: &&str| {
             used += columns(grapheme);
             used <= column
@@ -170,15 +178,15 @@ impl Field {
         out + &format!("\x1b[{}G", margin + column + 1)
     }
 
-    /// At most `most` rows around the cursor, with the bytes in `marked` in colour.
+    /// At most `max` rows around the cursor, with the bytes in `marked` in colour.
     pub(super) fn rows(
         &self,
         width: usize,
-        most: usize,
+        max: usize,
         marked: &[Range<usize>],
     ) -> (Vec<Line>, Cursor) {
         let (rows, current) = self.layout(width);
-        let first = current.saturating_sub(most / 2).min(rows.len().saturating_sub(most));
+        let first = current.saturating_sub(max / 2).min(rows.len().saturating_sub(max));
         let line = |row: &Range<usize>| {
             let mut line = Line::default();
             for (offset, grapheme) in self.text[row.clone()].grapheme_indices(true) {
@@ -188,7 +196,7 @@ impl Field {
             line
         };
         let column = columns(&self.text[rows[current].start..self.cursor]);
-        (rows[first..].iter().take(most).map(line).collect(), (current - first, column))
+        (rows[first..].iter().take(max).map(line).collect(), (current - first, column))
     }
 }
 

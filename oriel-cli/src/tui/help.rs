@@ -51,11 +51,12 @@ pub(super) fn help(commands: &[CommandInfo], width: usize) -> Vec<Line> {
 
 fn pairs(pairs: impl IntoIterator<Item = (String, String)>, width: usize) -> Vec<Line> {
     let row = |(name, what): (String, String)| {
-        let (name, what) =
-            (Line::new(Look::CYAN, &format!("  {name:<12} ")), Line::new(Look::PLAIN, &what));
-        match name.width() > width / 2 {
-            true => [name.wrap(width), what.hang(Line::spaces(4), width)].concat(),
-            false => what.hang(name, width),
+        let name = Line::new(Look::CYAN, &format!("  {name:<12} "));
+        let what = Line::new(Look::PLAIN, &what);
+        if name.width() > width / 2 {
+            [name.wrap(width), what.hang(Line::spaces(4), width)].concat()
+        } else {
+            what.hang(name, width)
         }
     };
     pairs.into_iter().flat_map(row).collect()

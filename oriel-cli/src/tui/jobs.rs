@@ -63,8 +63,8 @@ pub(super) async fn submit(
 }
 
 async fn pick_model(oriel: &Oriel, session: &Session) -> Done {
-    let (current, mut models) =
-        (session.status().model, oriel.model_choices(MODEL_LIST_TIMEOUT).await);
+    let current = session.status().model;
+    let mut models = oriel.model_choices(MODEL_LIST_TIMEOUT).await;
     models.retain(|model| *model != current);
     let choice = |model: String, detail| Choice::listed(model.clone(), detail, model);
     let others = models.into_iter().map(|model| choice(model, ""));
@@ -99,7 +99,8 @@ fn pick_turn(session: &Session) -> Done {
 /// What the user has typed in this folder, the latest first. It comes from the sessions, so that
 /// deleting one deletes this too.
 pub(super) async fn earlier_inputs(current: Session) -> Vec<String> {
-    let (chat, mut inputs) = (current.service(), Vec::new());
+    let chat = current.service();
+    let mut inputs = Vec::new();
     let mut filter = chat.this_workspace();
     filter.limit = Some(MAX_RECALLED_SESSIONS);
     let listed = chat.list_sessions(&filter).await.unwrap_or_default();

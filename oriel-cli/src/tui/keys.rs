@@ -42,7 +42,8 @@ impl App {
             (KeyCode::Char('c'), true) if !is_idle => self.interrupt(),
             (KeyCode::Char('c'), true) => {
                 self.composer.take();
-                (self.is_over, self.may_leave) = (may_leave, is_empty);
+                self.is_over = may_leave;
+                self.may_leave = is_empty;
             }
             (KeyCode::Char('d'), true) if is_empty && self.modal.is_none() => self.is_over = true,
             (KeyCode::Char('o'), true) => self.log.unfold(),
@@ -91,7 +92,8 @@ impl App {
             Reaction::Edited => self.edited(),
             Reaction::Complete => self.ask_advice(true),
             Reaction::Submit(line) => {
-                (self.advice, self.typing_until) = (None, Instant::now());
+                self.advice = None;
+                self.typing_until = Instant::now();
                 self.submit(line);
             }
         }
@@ -120,7 +122,9 @@ impl App {
         match modal {
             Modal::Ask { ask, mut dialog } => match dialog.key(key) {
                 Some(reply) => {
-                    asks::lasting(&ask, &reply).iter().for_each(|text| self.log.note(text));
+                    if let Some(text) = &asks::lasting(&ask, &reply) {
+                        self.log.note(text);
+                    }
                     asks::answer(ask, reply);
                 }
                 None => {

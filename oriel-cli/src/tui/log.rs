@@ -118,7 +118,10 @@ impl Log {
                 self.message(&message);
             }
             ChangeKind::Queued(input) => self.queued.push(input),
-            ChangeKind::Reasoning(text) => self.reasoning.push_str(&text),
+            ChangeKind::Reasoning(text) => {
+                self.is_unheard = false;
+                self.reasoning.push_str(&text);
+            }
             ChangeKind::Text(_) | ChangeKind::ReplyDiscarded => {
                 self.is_unheard = false;
                 let fed = self.feed.follow(&kind);
@@ -274,16 +277,18 @@ impl Log {
         for Folded { title, text, is_diff } in std::mem::take(&mut self.folded) {
             let mut rows =
                 Line::new(Look::BOLD, &title).hang(Line::new(Look::DIM, "▾ "), self.width);
-            rows.extend(match is_diff {
-                true => diff::rows(&text, self.width),
-                false => Line::new(Look::PLAIN, text.trim_end()).hang(Line::spaces(2), self.width),
+            rows.extend(if is_diff {
+                diff::rows(&text, self.width)
+            } else {
+                Line::new(Look::PLAIN, text.trim_end()).hang(Line::spaces(2), self.width)
             });
             self.add(rows);
         }
     }
 
     pub(super) fn live(&self, spinner: &str) -> Vec<Line> {
-        let (width, mut prose) = (self.width, self.prose);
+        let width = self.width;
+        let mut prose = self.prose;
         let blocks = self.markdown.tail();
         let mut rows =
             Vec::from_iter((!blocks.is_empty() && !prose.has_begun()).then(Line::default));

@@ -21,9 +21,9 @@ pub(super) fn moved(chosen: usize, by: isize, count: usize) -> usize {
 }
 
 /// The labels and details around the chosen one.
-pub(super) fn rows(items: &[(&str, &str)], chosen: usize, width: usize, most: usize) -> Vec<Line> {
-    let first = chosen.saturating_sub(most / 2).min(items.len().saturating_sub(most));
-    let shown = || items.iter().enumerate().skip(first).take(most);
+pub(super) fn rows(items: &[(&str, &str)], chosen: usize, width: usize, max: usize) -> Vec<Line> {
+    let first = chosen.saturating_sub(max / 2).min(items.len().saturating_sub(max));
+    let shown = || items.iter().enumerate().skip(first).take(max);
     let widest = shown().map(|(_, (label, _))| Line::new(Look::PLAIN, label).width()).max();
     let column = widest.unwrap_or(0).min(width * 2 / 3);
     let row = |(at, (label, detail)): (usize, &(&str, &str))| {
@@ -34,5 +34,5 @@ pub(super) fn rows(items: &[(&str, &str)], chosen: usize, width: usize, most: us
         mark.then(&label).then(&gap).with(Look::DIM, detail).clip(width)
     };
     let place = format!("  {} of {}", chosen + 1, items.len());
-    shown().map(row).chain((items.len() > most).then(|| Line::new(Look::DIM, &place))).collect()
+    shown().map(row).chain((items.len() > max).then(|| Line::new(Look::DIM, &place))).collect()
 }

@@ -92,7 +92,8 @@ enum Modal {
 }
 
 pub(crate) async fn chat(oriel: &Oriel, session: Session) -> Result<(), Failure> {
-    let (signals, (asker, asks)) = (signals::listen()?, mpsc::unbounded_channel());
+    let signals = signals::listen()?;
+    let (asker, asks) = mpsc::unbounded_channel();
     let raw_mode = terminal::RawMode::enter()?;
     let mut app = App::new(oriel.clone(), session, asker);
     let result = app.run(signals, asks).await;
@@ -153,7 +154,8 @@ impl App {
     ) -> Result<(), Failure> {
         let mut inputs = terminal::inputs();
         let mut earlier: Slot<_> = Some(jobs::earlier_inputs(self.session.clone()).boxed_local());
-        let (mut editor, mut due) = (self.poll_editor(Duration::ZERO), Some(Instant::now()));
+        let mut editor = self.poll_editor(Duration::ZERO);
+        let mut due = Some(Instant::now());
         while !self.is_over {
             if due.is_some_and(|due| due <= Instant::now()) {
                 self.draw()?;
@@ -161,7 +163,8 @@ impl App {
                     self.modal.is_none() && (self.running.is_some() || self.job.is_some());
                 due = is_moving.then(|| Instant::now() + SPINNER_STEP);
             }
-            let (mut delay, is_typing) = (FRAME, self.typing_until > Instant::now());
+            let mut delay = FRAME;
+            let is_typing = self.typing_until > Instant::now();
             tokio::select! {
                 biased;
                 signal = signals.recv() => match signal {

@@ -61,8 +61,10 @@ pub(super) fn report(report: &TurnReport, width: usize) -> Vec<Line> {
     });
     let usage = report.usage.map(|usage| {
         let cached = usage.cached_tokens.map(|it| format!(" ({} cached)", tokens(it)));
-        let (steps, s) = (report.steps, if report.steps == 1 { "" } else { "s" });
-        let (input, output) = (tokens(usage.input_tokens), tokens(usage.output_tokens));
+        let steps = report.steps;
+        let s = if report.steps == 1 { "" } else { "s" };
+        let input = tokens(usage.input_tokens);
+        let output = tokens(usage.output_tokens);
         let cached = cached.unwrap_or_default();
         let cost = usage.cost_text().map(|cost| format!(" · {cost}")).unwrap_or_default();
         Line::new(

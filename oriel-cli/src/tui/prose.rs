@@ -38,9 +38,10 @@ impl Prose {
                 // A tab would reach only to the terminal's next stop, but a copied makefile needs it.
                 let tab = if language.starts_with("make") { "\t" } else { "    " };
                 let lines = code(tokens, tab).into_iter().map(|line| Line::spaces(2).then(&line));
-                match is_settled {
-                    true => lines.collect(),
-                    false => lines.flat_map(|line| line.fold(inner)).collect(),
+                if is_settled {
+                    lines.collect()
+                } else {
+                    lines.flat_map(|line| line.fold(inner)).collect()
                 }
             }
             BlockKind::Table { align, head, rows, .. } => table::rows(align, head, rows, inner),
@@ -71,7 +72,8 @@ impl Prose {
 
 /// What stands left of a block's first row, and of its others. They take half the width at most.
 fn margins(containers: &[Container], width: usize) -> (Line, Line) {
-    let (mut first, mut rest) = (Line::default(), Line::default());
+    let mut first = Line::default();
+    let mut rest = Line::default();
     for (depth, container) in containers.iter().enumerate() {
         let (marker, under) = match container {
             Container::Item { number, .. } => {
@@ -134,7 +136,9 @@ fn code(tokens: &[Token], tab: &str) -> Vec<Line> {
         };
         for (at, piece) in token.text.replace('\t', tab).split('\n').enumerate() {
             lines.extend((at > 0).then(Line::default));
-            lines.last_mut().into_iter().for_each(|line| line.add(look, piece));
+            if let Some(line) = lines.last_mut() {
+                line.add(look, piece);
+            }
         }
     }
     lines.pop_if(|last| last.is_empty());

@@ -17,10 +17,12 @@ const SHOWN_TURNS: usize = 5;
 impl App {
     /// Makes `session` the one on the screen. The user's choices carry over.
     pub(super) fn enter(&mut self, session: Session, shows_past: bool) {
-        let (asker, options) = (self.asker.clone(), self.session.options());
+        let asker = self.asker.clone();
+        let options = self.session.options();
         session.on_ask(move |ask| _ = asker.send(ask));
         session.configure(|own| *own = options);
-        (self.events, self.status) = (session.events(session.event_count()), session.status());
+        self.events = session.events(session.event_count());
+        self.status = session.status();
         self.session = session;
         self.log.transcript = Transcript::latest_turn_only();
         if shows_past {
@@ -29,7 +31,8 @@ impl App {
     }
 
     fn show_past(&mut self) {
-        let (history, turns) = (self.session.live_events(), self.session.turns().len());
+        let history = self.session.live_events();
+        let turns = self.session.turns().len();
         let is_start = |at: &usize| matches!(history[*at], SessionEvent::TurnStarted { .. });
         let starts = (0..history.len()).rev().filter(is_start);
         let Some(from) = starts.take(SHOWN_TURNS).last() else { return };
@@ -117,12 +120,14 @@ impl App {
         line: String,
         job: impl Future<Output = Result<Done, ChatError>> + 'static,
     ) {
-        (self.job, self.job_of) = (Some(job.boxed_local()), (line, Instant::now()));
+        self.job = Some(job.boxed_local());
+        self.job_of = (line, Instant::now());
     }
 
     pub(super) fn done(&mut self, done: Result<Done, ChatError>) -> io::Result<()> {
         self.catch_up();
-        let (line, width) = (std::mem::take(&mut self.job_of.0), self.log.width);
+        let line = std::mem::take(&mut self.job_of.0);
+        let width = self.log.width;
         if matches!(done, Ok(Done::Submitted(Submitted::Command(_)) | Done::Help(_))) {
             self.log.add(pieces::message(&line, width));
         }

@@ -53,8 +53,8 @@ impl Hunk {
             if verdict == Verdict::Skip {
                 return Self::after(session, self.skipped + 1).await;
             }
-            let (file, number) =
-                (Some(&*self.path), session.hunk_number(&self.path, &self.diff).await?);
+            let file = Some(&*self.path);
+            let number = session.hunk_number(&self.path, &self.diff).await?;
             match verdict {
                 Verdict::Accept | Verdict::AcceptRest => session.accept(file, Some(number)).await?,
                 _ => session.reject(file, Some(number)).await?,

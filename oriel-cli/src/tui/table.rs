@@ -37,10 +37,10 @@ fn widths(head: &[Line], rows: &[Vec<Line>], width: usize) -> Option<Vec<usize>>
     let natural = (0..head.len()).map(|at| column(at).map(Line::width).max().unwrap_or(0).max(1));
     let (natural, room): (Vec<_>, _) =
         (natural.collect(), width.checked_sub(GAP * head.len().saturating_sub(1))?);
-    let capped = |most: usize| natural.iter().map(move |width| most.min(*width));
-    let most = (MIN_WIDTH..=room).rev().find(|most| capped(*most).sum::<usize>() <= room);
-    let most = most.or((natural.iter().sum::<usize>() <= room).then_some(room))?;
-    Some(capped(most).collect())
+    let capped = |max: usize| natural.iter().map(move |width| max.min(*width));
+    let max = (MIN_WIDTH..=room).rev().find(|max| capped(*max).sum::<usize>() <= room);
+    let max = max.or((natural.iter().sum::<usize>() <= room).then_some(room))?;
+    Some(capped(max).collect())
 }
 
 fn columns(row: &[Line], widths: &[usize], align: &[Align]) -> Vec<Line> {

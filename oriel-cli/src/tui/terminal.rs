@@ -20,7 +20,8 @@ pub(super) struct RawMode(());
 
 impl RawMode {
     pub(super) fn enter() -> io::Result<Self> {
-        let (usual, owner) = (std::panic::take_hook(), std::thread::current().id());
+        let usual = std::panic::take_hook();
+        let owner = std::thread::current().id();
         std::panic::set_hook(Box::new(move |panic| {
             // A panic elsewhere only fails a turn, and is reported as its end.
             if std::thread::current().id() == owner && IS_TAKEN.load(Ordering::SeqCst) {
@@ -97,7 +98,8 @@ mod tests {
         let (mut pty, pts) = pty_process::blocking::open().unwrap();
         let inner = pty_process::blocking::Command::new(std::env::current_exe().unwrap());
         let inner = inner.args(["a_panic_gives", "--nocapture"]).env("IS_INNER", "1");
-        let (mut child, mut output) = (inner.spawn(pts).unwrap(), Vec::new());
+        let mut child = inner.spawn(pts).unwrap();
+        let mut output = Vec::new();
         _ = pty.read_to_end(&mut output);
         assert!(!child.wait().unwrap().success());
 

@@ -86,12 +86,14 @@ impl Settings {
         environment: Environment,
         workspace: impl Into<PathBuf>,
     ) -> Result<Self, Error> {
-        let (folders, workspace) = (environment.folders()?, workspace.into());
+        let folders = environment.folders()?;
+        let workspace = workspace.into();
         blocking(move || {
             let workspace =
                 dunce::canonicalize(&workspace).map_err(Error::io("open", &workspace))?;
             let mut settings = Self { environment, ..Self::default() };
-            let (user_file, own_file) = (folders.config.join(FILE), workspace_file(&workspace));
+            let user_file = folders.config.join(FILE);
+            let own_file = workspace_file(&workspace);
             let servers = mcp_json::read(&folders.config.join("mcp.json"), &mut settings.warnings);
             servers.into_iter().for_each(|entry| settings.add(entry));
             let logins = logins::path(&folders);

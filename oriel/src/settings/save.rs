@@ -18,7 +18,8 @@ pub(crate) struct SettingsFile(pub(crate) PathBuf);
 #[async_trait]
 impl GrantStore for SettingsFile {
     async fn remember(&self, grants: &[Grant]) -> Result<(), BoxError> {
-        let (path, grants) = (self.0.clone(), grants.to_vec());
+        let path = self.0.clone();
+        let grants = grants.to_vec();
         Ok(blocking(move || remember(&path, &grants)).await?)
     }
 }

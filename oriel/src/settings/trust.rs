@@ -25,13 +25,17 @@ impl Settings {
     /// Records or withdraws the user's trust in those settings. It takes effect at the next load.
     pub async fn set_trusted(&self, trusted: bool) -> Result<(), Error> {
         let (folders, workspace) = self.places.as_ref().ok_or(Error::NoHome)?;
-        let (path, record) = (record_path(folders, workspace), self.record(workspace));
-        blocking(move || match trusted {
-            true => save::replace(&path, record.as_bytes()),
-            false => match fs::remove_file(&path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-                result => result.map_err(Error::io("delete", &path)),
-            },
+        let path = record_path(folders, workspace);
+        let record = self.record(workspace);
+        blocking(move || {
+            if trusted {
+                save::replace(&path, record.as_bytes())
+            } else {
+                match fs::remove_file(&path) {
+                    Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+                    result => result.map_err(Error::io("delete", &path)),
+                }
+            }
         })
         .await
     }

@@ -97,7 +97,9 @@ impl Focus {
             && let Ok(files) = cx.files()
             && let Ok(file) = files.read_text(path).await
         {
-            let (first, last, mut nearby) = (first as usize, last as usize, String::new());
+            let first = first as usize;
+            let last = last as usize;
+            let mut nearby = String::new();
             let is_selected =
                 |number| !selection.text.is_empty() && first < number && number < last;
             let wanted = first.saturating_sub(NEARBY_LINES)..=last.saturating_add(NEARBY_LINES);

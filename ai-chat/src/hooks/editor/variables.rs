@@ -52,7 +52,8 @@ impl Variable for EditorVariable {
     }
 
     async fn resolve(&self, _: Option<&str>, cx: &Context) -> Result<VariableValue, BoxError> {
-        let (focus, limit) = (Focus::of(cx.ai()), cx.output_limit());
+        let focus = Focus::of(cx.ai());
+        let limit = cx.output_limit();
         let fit = |name, whole: &str| text::with_lf(&cx.fit(name, whole, limit)).into_owned();
         Ok(VariableValue::Text(match self.0.1 {
             Kind::Context => return Ok(focus.await?.describe(false, cx).await.into()),

@@ -76,7 +76,7 @@ async fn what_is_ignored_excluded_binary_minified_or_huge_is_left_out() {
 async fn a_workspace_over_a_limit_is_refused_before_anything_is_written() {
     let mut project = Project::new(&[APPLE, ("b.py", "b = 1")]);
     for (files, bytes, expected) in [(1, 1 << 20, "more than 1 files"), (9, 10, "MiB of text")] {
-        (project.options.most_files, project.options.most_bytes) = (files, bytes);
+        (project.options.max_files, project.options.max_bytes) = (files, bytes);
         let (index, cx) = project.open().await;
         let error = index.search("apple", &cx).await.unwrap_err();
         assert!(

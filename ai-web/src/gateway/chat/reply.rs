@@ -113,7 +113,9 @@ fn call((index, call): (usize, &ToolCall)) -> Value {
     let function = json!({ "name": call.name, "arguments": arguments(call) });
     let mut shown =
         json!({ "index": index, "id": call.id, "type": "function", "function": function });
-    call.provider_data.iter().for_each(|data| shown["extra_content"] = data.clone());
+    if let Some(data) = &call.provider_data {
+        shown["extra_content"] = data.clone();
+    }
     shown
 }
 
