@@ -145,7 +145,8 @@ export function count(number, noun) {
 /** @param {Usage} usage */
 export function tokens({ input_tokens, output_tokens, cached_tokens, cost, cost_is_partial }) {
   const cached = cached_tokens === undefined ? "" : ` (${compact(cached_tokens)} cached)`;
-  const price = cost === undefined ? "" : `, $${cost.toFixed(4)}${cost_is_partial ? " plus requests with no price" : ""}`;
+  const price =
+    cost === undefined ? "" : `, $${cost.toFixed(4)}${cost_is_partial ? " plus requests with no price" : ""}`;
   return `${compact(input_tokens)} tokens in${cached}, ${compact(output_tokens)} out${price}`;
 }
 

@@ -124,7 +124,10 @@ class TurnResponse {
       case "call_output":
         return this.#tools.get(change.content[0])?.card.print(change.content[1]);
       case "queued":
-        return this.#replace(`> ${change.content}`, h("div", "request queued", render.message({ input: change.content })));
+        return this.#replace(
+          `> ${change.content}`,
+          h("div", "request queued", render.message({ input: change.content })),
+        );
       case "turn_finished":
         this.root.classList.remove("open");
         return render.ending(...change.content);

@@ -7,8 +7,8 @@ import copy
 import json
 import sys
 
-from anthropic.types.beta import message_create_params as beta_messages
 from anthropic.types import message_create_params as messages
+from anthropic.types.beta import message_create_params as beta_messages
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 from openai.types.chat import completion_create_params as chat
