@@ -167,6 +167,8 @@ class TurnResponse {
         return render.notice(content);
       case "custom":
         return render.unknown(content.kind, content.data);
+      default:
+        return render.unknown(type, content);
     }
   }
 }

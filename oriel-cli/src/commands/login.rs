@@ -105,6 +105,9 @@ async fn set_up(settings: &Settings, provider: &str, url: Option<String>) -> Res
         }
         login.api_key = Some(prompt::secret("Key (it is not shown): ").await?);
     }
+    if !is_piped && provider != LOCAL {
+        screen::line(Style::Dim, "Trying it…");
+    }
     let mut result = settings.login(login.clone()).await;
     // Most servers need no key, so one is asked for only when the server does.
     if login.api_key.is_none() && wants_key(&result) {

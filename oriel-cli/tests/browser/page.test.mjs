@@ -227,9 +227,12 @@ test("an agent is switched off, and a part of an unknown kind is shown", async (
 
   const shown = await page.evaluate(async () => {
     const transcript = new (await import("./transcript.js")).Transcript(() => {});
-    transcript.apply({ type: "turn_started", turn: 1, message: { input: "" } });
-    transcript.apply({ type: "part", kind: "weather", data: { degrees: 3 } });
-    transcript.apply({ type: "from_the_future" });
+    const changes = [
+      { type: "turn_started", content: [1, { input: "" }] },
+      { type: "part", content: { type: "custom", content: { kind: "weather", data: { degrees: 3 } } } },
+      { type: "part", content: { type: "from_the_future" } },
+    ];
+    transcript.apply({ changes });
     return [...transcript.root.querySelectorAll("summary")].map((it) => it.textContent);
   });
   assert.deepEqual(shown, ["weather", "from_the_future"]);

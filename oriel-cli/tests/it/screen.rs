@@ -94,15 +94,21 @@ impl Screen {
 
     /// Waits for a question that is asked outside the chat, where there are no frames, and answers it.
     pub(crate) fn answer(&self, question: &str, answer: &str) -> &Self {
-        let is_asked =
-            |seen: &Seen| seen.emulator.screen().contents().trim_end().ends_with(question);
-        let waited = self
-            .seen
-            .1
-            .wait_timeout_while(self.seen.0.lock().unwrap(), TIMEOUT, |seen| !is_asked(seen));
+        self.unframed(question, |screen| screen.trim_end().ends_with(question)).send(answer)
+    }
+
+    /// Waits for text that is printed outside the chat.
+    pub(crate) fn after(&self, text: &str) -> &Self {
+        self.unframed(text, |screen| screen.contains(text))
+    }
+
+    fn unframed(&self, what: &str, fits: impl Fn(&str) -> bool) -> &Self {
+        let is_missing = |seen: &mut Seen| !fits(&seen.emulator.screen().contents());
+        let waited =
+            self.seen.1.wait_timeout_while(self.seen.0.lock().unwrap(), TIMEOUT, is_missing);
         let has_timed_out = waited.unwrap().1.timed_out();
-        assert!(!has_timed_out, "no {question:?} in:\n{}", self.bytes());
-        self.send(answer)
+        assert!(!has_timed_out, "no {what:?} in:\n{}", self.bytes());
+        self
     }
 
     pub(crate) fn wait_for(&self, text: &str) -> String {

@@ -217,3 +217,33 @@ fn a_first_start_offers_the_choice_and_goes_on_to_the_chat() {
     assert!(!chat(&scene, &[]).wait_for("›").contains("No provider"));
     assert!(scene.oriel(&["completions", "bash"]).stdout.contains("--approval"));
 }
+
+#[test]
+fn the_plain_chat_edits_pastes_and_recalls_lines() {
+    let scene = Scene::new([HttpReply::text("First."), HttpReply::text("Second.")]);
+    let mut command = scene.command(&[]);
+    let mut piped = std::process::Command::new("sh");
+    piped.args(["-c", "\"$0\" | cat", ORIEL]).current_dir(&scene.work).env_clear();
+    piped.envs(
+        command
+            .env("PATH", "/usr/bin:/bin")
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
+    let mut screen = Screen::spawn(&piped, 80, 40);
+    screen.answer("\n>", "wrong\x17né\x01o\x05\x1b[200~\rtwo\x1b[201~");
+    screen.after("First.").answer("\n>", &format!("{UP}!"));
+    screen.after("Second.").answer("\n>", "/exit");
+    assert_eq!(scene.sent(), ["oné\ntwo", "First.", "oné\ntwo!"]);
+    assert_eq!(screen.end(), Some(0));
+}
+
+#[test]
+fn a_suggested_command_is_edited_and_run() {
+    let scene = Scene::new([HttpReply::text(r#"{"commands":["touch made"]}"#)]);
+    let mut screen = Screen::spawn(&scene.command(&["suggest", "make a file"]), 80, 40);
+    screen.answer("to leave:", "e1").answer("$ touch made", "-too");
+    screen.after("1  touch made-too").answer("to leave:", "r1");
+    assert_eq!(screen.end(), Some(0));
+    assert!(scene.work.join("made-too").exists());
+}
