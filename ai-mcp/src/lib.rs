@@ -1,7 +1,7 @@
 //! The tools and prompts of Model Context Protocol servers, over stdio or streamable HTTP.
 //!
-//! [`McpServers`] is a [`ToolSource`]. A server's tool `search` becomes `github__search`, and its
-//! prompt `review` the slash command `/github:review`.
+//! [`McpServers`] is a [`ToolSource`](ai_core::ToolSource). A server's tool `search` becomes
+//! `github__search`, and its prompt `review` the slash command `/github:review`.
 //!
 //! ```
 //! use std::sync::Arc;
