@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use oriel::ai::ModelErrorKind;
+use oriel::ai::{ModelError, ModelErrorKind};
 use oriel::{Error, Login, Settings};
 
 use crate::screen::{self, Style};
@@ -110,14 +110,13 @@ async fn set_up(settings: &Settings, provider: &str, url: Option<String>) -> Res
     }
     let mut result = settings.login(login.clone()).await;
     // Most servers need no key, so one is asked for only when the server does.
-    if login.api_key.is_none() && wants_key(&result) {
+    let wants_key = matches!(&result, Err(Error::Model(error)) if is_about_the_key(error));
+    if wants_key && login.api_key.is_none() {
         login.api_key = Some(prompt::secret("The server wants a key (it is not shown): ").await?);
         result = settings.login(login).await;
     }
     let logged_in = match result {
-        Err(Error::Model(error))
-            if matches!(error.kind(), ModelErrorKind::NoKey | ModelErrorKind::BadKey) =>
-        {
+        Err(Error::Model(error)) if is_about_the_key(&error) => {
             let why = error.message().trim_end_matches('.');
             return Err(Failure::Error(format!(
                 "{why}. Nothing was stored; check the key and try again"
@@ -139,8 +138,8 @@ async fn set_up(settings: &Settings, provider: &str, url: Option<String>) -> Res
     Ok(())
 }
 
-fn wants_key<T>(result: &Result<T, Error>) -> bool {
-    matches!(result, Err(Error::Model(error)) if matches!(error.kind(), ModelErrorKind::NoKey | ModelErrorKind::BadKey))
+fn is_about_the_key(error: &ModelError) -> bool {
+    matches!(error.kind(), ModelErrorKind::NoKey | ModelErrorKind::BadKey)
 }
 
 fn services() -> Vec<&'static str> {
