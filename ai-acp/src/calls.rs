@@ -11,7 +11,7 @@ use agent_client_protocol::v1::schema::{
 use ai_support::Ends;
 use futures::future::join_all;
 use oriel::ai::text::{self, fenced};
-use oriel::ai::{Progress, ToolCall};
+use oriel::ai::{FileKind, Progress, ToolCall};
 use oriel::chat::{
     CallStage, ChangeKind, FileRecord, ResponsePart, StoredFile, ToolPart, ToolStatus,
 };
@@ -24,6 +24,8 @@ const LIVE_BYTES: usize = 16 << 10;
 const LIVE_INTERVAL: Duration = Duration::from_millis(100);
 /// A larger file's change is shown as hunks.
 const MAX_DIFF_BYTES: usize = 2 << 20;
+/// A command can change thousands of files. `/review` has the rest.
+const MAX_DIFFS: usize = 100;
 
 pub(crate) struct Calls<'a> {
     session: &'a Live,
@@ -139,7 +141,11 @@ impl<'a> Calls<'a> {
         let status = if is_done { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
         let mut fields = Fields::new().status(status);
         let result = fenced(&tool.output).into();
-        let mut content = join_all(tool.edits.iter().map(|file| self.stored_diff(file))).await;
+        let mut content =
+            join_all(tool.edits.iter().take(MAX_DIFFS).map(|file| self.stored_diff(file))).await;
+        if let more @ 1.. = tool.edits.len().saturating_sub(MAX_DIFFS) {
+            content.push(format!("{more} more files have changed; /review shows them.").into());
+        }
         if let Some(terminal) = self.open.remove(&tool.call.id).and_then(|open| open.terminal) {
             fields = fields.raw_output(Value::from(&*tool.output));
             content.push(terminal);
@@ -154,10 +160,16 @@ impl<'a> Calls<'a> {
     }
 
     async fn stored_diff(&self, file: &FileRecord) -> ToolCallContent {
+        let hunks = || fenced(&format!("{}\n{}", file.path, file.diff)).into();
+        if file.is_secret
+            || file.before.iter().chain(&file.after).any(|side| side.kind != FileKind::File)
+        {
+            return hunks();
+        }
         let before = self.contents(file.before.as_ref()).await;
         let after = self.contents(file.after.as_ref()).await;
         diff(self.session.path_of(&file.path), before.as_deref(), after.as_deref())
-            .unwrap_or_else(|| fenced(&format!("{}\n{}", file.path, file.diff)).into())
+            .unwrap_or_else(hunks)
     }
 
     /// What is no longer stored counts as binary, so that the hunks are shown.
@@ -184,7 +196,7 @@ impl<'a> Calls<'a> {
 /// A call with the kind and the place that its name and arguments tell of.
 pub(crate) fn describe(session: &Live, call: &ToolCall, title: &str) -> acp::ToolCall {
     let kind = match call.name.as_str() {
-        "read_file" | "list_files" | "lint" => ToolKind::Read,
+        "read_file" | "list_files" | "lint" | "command_output" => ToolKind::Read,
         "grep" | "search_code" => ToolKind::Search,
         "edit_file" | "write_file" | "apply_patch" => ToolKind::Edit,
         // Oriel's own check has no name.

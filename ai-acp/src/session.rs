@@ -88,7 +88,7 @@ impl Live {
         }
         if let Some(own) = oriel.ai().terminal().filter(|_| editor.can.terminal) {
             ai = ai.terminal(Arc::new(EditorTerminal::new(
-                own.shell(),
+                own.clone(),
                 oriel.settings(),
                 editor.clone(),
                 sender.clone(),

@@ -1,11 +1,12 @@
-//! The editor's terminals. They have no sandbox, so in `auto` their commands ask.
+//! The editor's terminals. A sandboxed command is started there through a launcher.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema::{self as acp, TerminalId};
 use oriel::Settings;
-use oriel::ai::{CommandEnd, CommandRequest, OutputSink, Terminal, async_trait};
+use oriel::ai::{CommandEnd, CommandRequest, Leftovers, OutputSink, Terminal, async_trait};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
@@ -28,7 +29,8 @@ const SIGNALS: &[(&str, i32)] = &[
 ];
 
 pub(crate) struct EditorTerminal {
-    shell: String,
+    /// Oriel's own, which has the sandbox.
+    own: Arc<dyn Terminal>,
     /// What runs before each command.
     preamble: String,
     editor: Editor,
@@ -37,7 +39,7 @@ pub(crate) struct EditorTerminal {
 
 impl EditorTerminal {
     pub(crate) fn new(
-        shell: &str,
+        own: Arc<dyn Terminal>,
         settings: &Settings,
         editor: Editor,
         inbox: mpsc::UnboundedSender<Interruption>,
@@ -52,31 +54,80 @@ impl EditorTerminal {
             .filter(is_name);
         let keys: std::collections::BTreeSet<_> =
             keys.filter(|name| settings.environment().get(name).is_some()).collect();
-        let preamble = match shell {
+        let preamble = match own.shell() {
             "cmd" => keys.iter().map(|name| format!("set {name}=& ")).collect(),
             _ => {
                 keys.iter().map(|name| format!("unset {name}; ")).collect::<String>()
                     + "exec </dev/null\n"
             }
         };
-        Self { shell: shell.to_owned(), preamble, editor, inbox }
+        Self { own, preamble, editor, inbox }
     }
 }
 
 #[async_trait]
 impl Terminal for EditorTerminal {
     fn shell(&self) -> &str {
-        &self.shell
+        self.own.shell()
+    }
+
+    fn can_sandbox(&self) -> bool {
+        self.own.can_sandbox()
+    }
+
+    fn describe_sandbox(&self) -> String {
+        self.own.describe_sandbox()
     }
 
     async fn run(&self, command: CommandRequest, sink: OutputSink) -> io::Result<CommandEnd> {
-        if command.sandboxed {
-            return Err(io::Error::other("the editor's terminal has no sandbox"));
+        match self.words(&command).await? {
+            Some(words) => self.run_in_editor(words, command, sink).await,
+            None => self.own.run(command, sink).await,
         }
+    }
+
+    async fn run_with_leftovers(
+        &self,
+        command: CommandRequest,
+        sink: OutputSink,
+    ) -> io::Result<(CommandEnd, Option<Leftovers>)> {
+        match self.words(&command).await? {
+            Some(words) => Ok((self.run_in_editor(words, command, sink).await?, None)),
+            None => self.own.run_with_leftovers(command, sink).await,
+        }
+    }
+}
+
+impl EditorTerminal {
+    /// The program and arguments for the editor. `None` if the command has to run in Oriel's own terminal.
+    async fn words(&self, command: &CommandRequest) -> io::Result<Option<Vec<String>>> {
+        // The editor would keep it running after a crash, and the protocol cannot follow a long output.
+        if command.in_background {
+            return Ok(None);
+        } else if command.sandboxed {
+            let words = self.own.launcher(command).await?;
+            return Ok(words.and_then(|words| {
+                words.into_iter().map(|word| word.into_string().ok()).collect()
+            }));
+        }
+        let flag = if self.shell() == "cmd" { "/C" } else { "-c" };
+        Ok(Some(vec![
+            self.shell().to_owned(),
+            flag.to_owned(),
+            format!("{}{}", self.preamble, command.line),
+        ]))
+    }
+
+    async fn run_in_editor(
+        &self,
+        mut words: Vec<String>,
+        command: CommandRequest,
+        sink: OutputSink,
+    ) -> io::Result<CommandEnd> {
         let editor = self.editor.clone();
-        let flag = if self.shell == "cmd" { "/C" } else { "-c" };
-        let create = acp::CreateTerminalRequest::new(editor.session(), &self.shell)
-            .args(vec![flag.to_owned(), format!("{}{}", self.preamble, command.line)])
+        let arguments = words.split_off(1);
+        let create = acp::CreateTerminalRequest::new(editor.session(), words.concat())
+            .args(arguments)
             .env(["PAGER", "GIT_PAGER"].map(|name| acp::EnvVariable::new(name, "cat")).into())
             .cwd(command.folder)
             .output_byte_limit(MAX_OUTPUT_BYTES);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{ReadTextFileRequest, WriteTextFileRequest};
 use oriel::ai::text::{self, TextFile};
-use oriel::ai::{Entry, Workspace, async_trait};
+use oriel::ai::{Entry, FileKind, FileState, Workspace, async_trait};
 
 use crate::client::Editor;
 
@@ -139,6 +139,28 @@ impl Workspace for EditorWorkspace {
                 Ok(())
             }
             _ => removed,
+        }
+    }
+
+    async fn lock(&self, paths: Vec<PathBuf>) -> io::Result<Box<dyn Send>> {
+        self.disk.lock(paths).await
+    }
+
+    async fn link_or_folder(&self, path: &Path) -> io::Result<Option<FileState>> {
+        self.disk.link_or_folder(path).await
+    }
+
+    /// An editor knows only of files that it can write, and of their text.
+    async fn restore(&self, path: &Path, state: Option<&FileState>) -> io::Result<()> {
+        let entry = self.entry(path).await?;
+        let is_plain = self.link_or_folder(path).await?.is_none();
+        let keeps_mode = |file: &FileState| matches!(entry, Some(Entry::File { mode, .. }) if file.mode.zip(mode).is_none_or(|(new, old)| new == old && old & 0o200 != 0));
+        match state {
+            None if is_plain && entry.is_some() => self.remove(path).await,
+            Some(file) if is_plain && file.kind == FileKind::File && keeps_mode(file) => {
+                self.write(path, &file.bytes, file.mode).await
+            }
+            _ => self.disk.restore(path, state).await,
         }
     }
 

@@ -141,7 +141,11 @@ impl ReplyReader for Reader {
         endpoint: &Endpoint,
         events: &mut Vec<ModelEvent>,
     ) -> Result<Option<FinishReason>, ModelError> {
-        let is_last = self.take(&wire::parse(frame, endpoint)?, events);
+        let event = wire::parse(frame, endpoint)?;
+        let held = ["partial_json", "signature"].map(|field| string(&event["delta"], field).len());
+        let opened = if event["content_block"].is_null() { 0 } else { frame.len() };
+        self.assembler.count(held.iter().sum::<usize>() + opened)?;
+        let is_last = self.take(&event, events);
         if !is_last.map_err(|why| endpoint.bad_reply(&why))? {
             return Ok(None);
         }

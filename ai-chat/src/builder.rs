@@ -8,6 +8,7 @@ use ai_core::{Ai, AiBuilder};
 use crate::agents::{self, Delegating};
 use crate::approval::{ApprovalPolicy, Approver, GrantStore, Rules};
 use crate::commands;
+use crate::edits::Tracker;
 use crate::hooks::{self, TrimThenSummarize};
 use crate::log::{Limits, MemoryStore, SessionOptions, SessionStore};
 use crate::session::{ChatService, Service, SessionCommand};
@@ -54,6 +55,7 @@ impl ChatService {
         let service = Service {
             ai,
             store: Arc::new(MemoryStore::default()),
+            tracker: None,
             agents: vec![Arc::new(Delegating::new()), Arc::new(agents::universal())],
             commands: commands::built_in(),
             extensions: Arc::new(extensions.clone()),
@@ -114,6 +116,12 @@ impl ChatServiceBuilder {
     /// Sets where sessions are kept.
     pub fn store(mut self, store: Arc<dyn SessionStore>) -> Self {
         self.service.store = store;
+        self
+    }
+
+    /// Sets what finds out how commands change the workspace. Without one, that cannot be undone.
+    pub fn tracker(mut self, tracker: Arc<dyn Tracker>) -> Self {
+        self.service.tracker = Some(tracker);
         self
     }
 

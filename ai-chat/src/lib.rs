@@ -32,7 +32,7 @@
 //! | Change how turns go | [`TurnHook`], [`ApprovalPolicy`], [`Compactor`] |
 //! | Add a slash command | [`SessionCommand`] |
 //! | Highlight and complete an input box | [`ChatService::parse`], [`ChatService::complete`] |
-//! | Take edits back | [`Session::rewind`], [`Session::reviews`] |
+//! | Take edits back | [`Session::rewind`], [`Session::reviews`]; for commands, a [`Tracker`] |
 //! | See what would be sent, or run a recording again | [`Session::explain`], [`ChatService::replay`] |
 //! | Keep sessions | a [`SessionStore`], such as `ai-history`'s |
 
@@ -71,11 +71,11 @@ pub use approval::{
     Rules, ToolRule,
 };
 pub use builder::{ChatServiceBuilder, register};
-pub use edits::{Review, Rewind};
+pub use edits::{Look, Restored, Review, Rewind, Tracker};
 pub use hooks::editor::EditorStatus;
 pub use input::{ChatRequest, CommandInfo, InputCompletion, Marker, MarkerKind};
 pub use inspect::{
-    ContextPart, ContextPartKind, Divergence, Explanation, RecordedExchange, Replay,
+    Authorship, ContextPart, ContextPartKind, Divergence, Explanation, RecordedExchange, Replay,
 };
 pub use log::{
     Answer, ApprovalMode, CallLimits, ChangeCause, ChatError, CommandRun, Denial, EditorContext,

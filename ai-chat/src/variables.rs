@@ -38,6 +38,11 @@ impl Variable for EarlierSession {
 
     async fn resolve(&self, id: Option<&str>, cx: &Context) -> Result<VariableValue, BoxError> {
         let session = service(cx)?.find_session(id.ok_or("name one, as in #session:ID")?).await?;
+        if cx.is_in_prompt() && session.header().workspace != service(cx)?.workspace_name() {
+            return Err(
+                "a prompt can name only this workspace's sessions; type #session:ID instead".into(),
+            );
+        }
         let mut out = String::new();
         for turn in session.transcript().turns() {
             _ = write!(out, "[user]\n{}\n\n[assistant]\n", turn.message.model_text());

@@ -4,10 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Ai, Digest, FileError, Files, Progress, WorkspacePath, text};
-
-/// Takes output as it is produced.
-pub type OutputSink = Arc<dyn Fn(&str) + Send + Sync>;
+use crate::{Ai, Digest, FileError, Files, OutputSink, Processes, Progress, WorkspacePath, text};
 
 /// What a tool or variable is given to work with. Clones are cheap.
 #[derive(Clone)]
@@ -21,6 +18,8 @@ pub struct Context {
     call: Option<String>,
     seen: Arc<HashMap<String, Digest>>,
     recent_files: Vec<String>,
+    processes: Processes,
+    is_in_prompt: bool,
     extensions: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -40,6 +39,8 @@ impl Context {
             call: None,
             seen: Arc::default(),
             recent_files: Vec::new(),
+            processes: Processes::default(),
+            is_in_prompt: false,
             extensions: Vec::new(),
         }
     }
@@ -110,6 +111,26 @@ impl Context {
     pub fn with_recent_files(mut self, names: Vec<String>) -> Self {
         self.recent_files = names;
         self
+    }
+
+    /// The commands that have run with this context, or in its session.
+    pub fn processes(&self) -> &Processes {
+        &self.processes
+    }
+
+    /// Sets the [`processes`](Self::processes).
+    pub fn with_processes(mut self, processes: Processes) -> Self {
+        self.processes = processes;
+        self
+    }
+
+    /// Whether a variable is named by a prompt, which anyone may have written, and not by the user.
+    pub fn is_in_prompt(&self) -> bool {
+        self.is_in_prompt
+    }
+
+    pub(crate) fn in_prompt(&self) -> Self {
+        Self { is_in_prompt: true, ..self.clone() }
     }
 
     /// The value of type `T` that the caller attached.

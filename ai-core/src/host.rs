@@ -1,69 +1,9 @@
-//! What the host application provides besides files: terminal, editor and diagnostics.
+//! What the host application provides besides files and a terminal: editor and diagnostics.
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use async_trait::async_trait;
-
-use crate::OutputSink;
-
-/// Runs shell commands.
-#[async_trait]
-pub trait Terminal: Send + Sync {
-    /// The name of the shell that runs them, such as `bash`.
-    fn shell(&self) -> &str;
-
-    /// Whether [`CommandRequest::sandboxed`] is enforced.
-    fn can_sandbox(&self) -> bool {
-        false
-    }
-
-    /// Runs a command with closed input, and passes on its output and errors as they come.
-    ///
-    /// At the time limit, and when the future is dropped, it ends every process that the command
-    /// started. It fails rather than run a sandboxed command without a sandbox.
-    async fn run(&self, command: CommandRequest, output: OutputSink) -> io::Result<CommandEnd>;
-}
-
-/// A command for a [`Terminal`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct CommandRequest {
-    /// The command line.
-    pub line: String,
-    /// Where it runs.
-    pub folder: PathBuf,
-    /// How long it may take.
-    pub time_limit: Duration,
-    /// Whether it has to run in the sandbox.
-    pub sandboxed: bool,
-    /// The id of the tool call that runs it, for a terminal that is shown with its call.
-    pub call: Option<String>,
-}
-
-impl CommandRequest {
-    /// The most time that a tool gives a command.
-    pub const LONGEST_TIME: Duration = Duration::from_secs(600);
-
-    /// A command with two minutes to run and no sandbox.
-    pub fn new(line: impl Into<String>, folder: impl Into<PathBuf>) -> Self {
-        let time_limit = Duration::from_secs(120);
-        Self { line: line.into(), folder: folder.into(), time_limit, sandboxed: false, call: None }
-    }
-}
-
-/// How a command ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum CommandEnd {
-    /// By itself, with this status.
-    Exited(i32),
-    /// By this signal.
-    Signalled(i32),
-    /// At its time limit.
-    TimedOut,
-}
 
 /// The editor that the user is working in.
 #[async_trait]

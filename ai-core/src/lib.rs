@@ -42,9 +42,11 @@ mod context;
 mod host;
 pub mod layer;
 mod model;
+mod processes;
 mod prompt;
 mod registry;
 mod schema;
+mod terminal;
 pub mod text;
 mod tool;
 mod variable;
@@ -54,11 +56,8 @@ pub use agent::{AgentSpec, ModelNeed};
 pub use ai::{Ai, AiBuilder, AiVariant};
 pub use ai_support::UnknownName;
 pub use async_trait::async_trait;
-pub use context::{Context, OutputSink};
-pub use host::{
-    CommandEnd, CommandRequest, Diagnostic, Diagnostics, Editor, Position, Selection, Severity,
-    Terminal,
-};
+pub use context::Context;
+pub use host::{Diagnostic, Diagnostics, Editor, Position, Selection, Severity};
 pub use model::{
     AssistantMessage, Caller, Capability, Content, Difference, Effort, FinishReason, Image, Infill,
     LanguageModel, Message, ModelError, ModelErrorKind, ModelEvent, ModelInfo, ModelRequest,
@@ -66,19 +65,24 @@ pub use model::{
     ReplyAssembler, RequestOption, RequestPart, Sampling, Surcharge, ToolCall, ToolChoice,
     ToolResult, ToolSpec, Usage,
 };
+pub use processes::{OutputPage, Process, Processes};
 pub use prompt::{
     CustomAgent, Origin, PromptError, PromptMetadata, PromptSource, Prompts, ResolvedPrompt, Skill,
     Span,
 };
 pub use registry::ModelRegistry;
+pub use terminal::{
+    Access, CommandEnd, CommandRequest, HostGate, Leftovers, OutputSink, SandboxTerms, Terminal,
+    TerminalSession,
+};
 pub use tool::{
-    Action, DynTool, Effect, Permit, Preview, ShellCommand, SlashCommand, Tool, ToolError,
-    ToolOutput, ToolSource,
+    Action, DynTool, Effect, Permit, Preview, ShellCommand, SlashCommand, Supervisor, Tool,
+    ToolError, ToolOutput, ToolSource,
 };
 pub use variable::{Attachment, BoxError, Variable, VariableValue};
 pub use workspace::{
-    ChangeSet, Digest, Entry, FileChange, FileError, FileState, Files, Listing, Page, SeenFile,
-    Workspace, WorkspacePath,
+    ChangeSet, Digest, Entry, FileChange, FileError, FileKind, FileState, Files, FolderRules,
+    Listing, Page, SeenFile, Workspace, WorkspacePath,
 };
 /// The versions that this crate's signatures use.
 #[doc(no_inline)]

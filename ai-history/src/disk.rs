@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use ai_chat::StoreError;
+pub(crate) use ai_support::disk::is_missing;
 
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, StoreError> + Send + 'static,
@@ -75,6 +76,27 @@ pub(crate) fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>, StoreErro
     Ok(entries)
 }
 
-pub(crate) fn is_missing(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+/// A lock on a file, which the system frees when the process ends, however that happens.
+pub(crate) struct Lock(pub(crate) File);
+
+impl Lock {
+    /// Waits for the file `lock` in `folder`.
+    pub(crate) fn wait(
+        folder: &Path,
+        take: fn(&File) -> io::Result<()>,
+    ) -> Result<Self, StoreError> {
+        create_folder(folder)?;
+        let path = folder.join("lock");
+        let file =
+            options().create(true).truncate(false).open(&path).map_err(failed("write", &path))?;
+        take(&file).map_err(failed("lock", &path))?;
+        Ok(Self(file))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that is just being started holds a copy.
+        _ = self.0.unlock();
+    }
 }

@@ -12,7 +12,7 @@ use crate::disk::{failed, is_missing};
 pub(crate) const FILE: &str = "journal.jsonl";
 const FORMAT: &str = "oriel-session";
 /// New kinds of record and new fields need no new version, since readers pass over them.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const MAX_HEADER_BYTES: u64 = 64 << 10;
 
 #[derive(Serialize)]
@@ -73,7 +73,7 @@ impl<'a> Journal<'a> {
                 return Err(not_found());
             }
             // The records are still worth having. Position 0 would mean a new session.
-            Err(_) => (SessionHeader::new(id.clone()), false),
+            Err(_) => (salvage(id, &line), false),
         };
         // The folder's name wins, so that a copied session does not write to the original.
         header.id = id.clone();
@@ -106,4 +106,18 @@ impl<'a> Journal<'a> {
             }
         }
     }
+}
+
+/// A damaged header may still name the workspace, without which no file is restored.
+fn salvage(id: &SessionId, line: &[u8]) -> SessionHeader {
+    let line = String::from_utf8_lossy(line);
+    let mut header = SessionHeader::new(id.clone());
+    if let Some((_, rest)) = line.split_once(r#""workspace":"#)
+        && let Ok(workspace) = String::deserialize(&mut serde_json::Deserializer::from_str(rest))
+        // A name that the damage has changed would pass for that of a project that has moved.
+        && Path::new(&workspace).is_dir()
+    {
+        header.workspace = workspace;
+    }
+    header
 }

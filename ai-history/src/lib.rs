@@ -27,8 +27,10 @@
 //! |---|---|
 //! | `<id>/journal.jsonl` | A versioned header, then one record on each line. It is only appended to |
 //! | `<id>/lock` | Locked by the one writer. Readers take no lock |
-//! | `<id>/files/<sha256>` | What edited files held before and after |
+//! | `<id>/copies` | Which of the shared copies it needs |
 //! | `<id>/inbox/` | Messages left while the session was busy |
+//! | `.copies/<sha256>` | What changed files held before and after, compressed |
+//! | `.tracked/` | The [`DiskTracker`]'s copies of workspaces |
 //! | `.unsettled/<id>` | There while the session is changing files |
 //! | `.recent/` | Which sessions were used last, for quick lists. It can be deleted |
 //!
@@ -38,12 +40,14 @@
 //! Any number of processes can share a store. It is plain files because an embedded database admits
 //! one process at a time.
 
+mod copies;
 mod disk;
 mod history;
 mod journal;
 mod listing;
 mod recording;
 mod store;
+mod tracker;
 mod writer;
 
 pub use history::{
@@ -52,3 +56,4 @@ pub use history::{
 };
 pub use recording::{CacheBreak, Recording};
 pub use store::JournalStore;
+pub use tracker::DiskTracker;

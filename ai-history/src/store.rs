@@ -8,12 +8,13 @@ use ai_chat::{
 };
 use ai_core::{Digest, async_trait};
 
+use crate::copies::Copies;
 use crate::disk::{self, blocking, failed};
 use crate::journal::{self, Journal};
-use crate::writer::{INBOX, Lock, Writer};
-use crate::{History, HistoryFilter, listing};
+use crate::writer::{INBOX, Writer, lock_session};
+use crate::{DiskTracker, History, HistoryFilter, listing, tracker};
 
-const FILES: &str = "files";
+const TRACKED: &str = ".tracked";
 const UNSETTLED: &str = ".unsettled";
 
 /// Sessions in a folder. The folder is made when the first session is written.
@@ -32,6 +33,11 @@ impl JournalStore {
     /// Deleting a session then deletes its exchanges in `history` too.
     pub fn with_history(self, history: History) -> Self {
         Self { history: Some(history), ..self }
+    }
+
+    /// A tracker whose copies of a workspace go when a session of that workspace is deleted.
+    pub fn tracker(&self) -> DiskTracker {
+        DiskTracker::new(self.folder.join(TRACKED))
     }
 
     /// Where a session's journal is.
@@ -77,14 +83,19 @@ impl SessionStore for JournalStore {
         let name = id.clone();
         let locked = folder.clone();
         let store = self.folder.clone();
-        let lock = blocking(move || Lock::take(&locked, &name)).await?;
+        let lock = blocking(move || lock_session(&locked, &name)).await?;
         // First, so that if it fails the session is still there to be deleted again.
         if let Some(history) = &self.history {
             history
                 .clear(&HistoryFilter { session: Some(id.clone()), ..HistoryFilter::default() })
                 .await?;
         }
+        let name = id.clone();
         blocking(move || {
+            if let Ok(journal) = Journal::open(&path, &name) {
+                tracker::forget(&store.join(TRACKED), &journal.header.workspace, &name)?;
+            }
+            Copies::of(folder.clone()).free()?;
             // Once the journal is gone no writer can start, so the lock can go with the folder.
             disk::remove(&path)?;
             drop(lock);
@@ -101,19 +112,22 @@ impl SessionStore for JournalStore {
         digest: &Digest,
         bytes: &[u8],
     ) -> Result<(), StoreError> {
-        let folder = self.session(id).join(FILES);
-        let name = digest.to_string();
-        let bytes = bytes.to_vec();
-        blocking(move || match fs::metadata(folder.join(&name)) {
-            Ok(kept) if kept.len() == bytes.len() as u64 => Ok(()),
-            _ => disk::write_whole(&folder, &name, &bytes),
-        })
-        .await
+        self.put_files(id, vec![(digest.clone(), bytes.to_vec())]).await
+    }
+
+    async fn put_files(
+        &self,
+        id: &SessionId,
+        files: Vec<(Digest, Vec<u8>)>,
+    ) -> Result<(), StoreError> {
+        let copies = Copies::of(self.session(id));
+        blocking(move || copies.put(&files)).await
     }
 
     async fn get_file(&self, id: &SessionId, digest: &Digest) -> Result<Vec<u8>, StoreError> {
-        let path = self.session(id).join(FILES).join(digest.as_str());
-        blocking(move || fs::read(&path).map_err(failed("read", &path))).await
+        let copies = Copies::of(self.session(id));
+        let digest = digest.clone();
+        blocking(move || copies.get(&digest)).await
     }
 
     async fn leave_message(&self, id: &SessionId, message: &str) -> Result<(), StoreError> {

@@ -6,35 +6,22 @@ use std::sync::Arc;
 use ai_chat::{Record, SessionHeader, SessionId, SessionWriter, StoreError};
 use ai_core::async_trait;
 
-use crate::disk::{self, blocking, failed};
+use crate::disk::{self, Lock, blocking, failed};
 use crate::journal::{self, Journal};
 
 pub(crate) const INBOX: &str = "inbox";
 
-/// The system frees it when the process ends, however that happens.
-pub(crate) struct Lock(File);
-
-impl Lock {
-    pub(crate) fn take(folder: &Path, id: &SessionId) -> Result<Self, StoreError> {
-        let path = folder.join("lock");
-        let file = match disk::options().create(true).truncate(false).open(&path) {
-            Err(error) if disk::is_missing(&error) => {
-                return Err(StoreError::NotFound(id.to_string()));
-            }
-            file => file.map_err(failed("write", &path))?,
-        };
-        match file.try_lock() {
-            Ok(()) => Ok(Self(file)),
-            Err(TryLockError::WouldBlock) => Err(StoreError::Busy(id.clone())),
-            Err(TryLockError::Error(error)) => Err(StoreError::io("lock", path, &error)),
-        }
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Closing is not enough while a child that is just being started holds a copy.
-        _ = self.0.unlock();
+/// The right to write to the session in `folder`, unless another writer has it.
+pub(crate) fn lock_session(folder: &Path, id: &SessionId) -> Result<Lock, StoreError> {
+    let path = folder.join("lock");
+    let file = match disk::options().create(true).truncate(false).open(&path) {
+        Err(error) if disk::is_missing(&error) => return Err(StoreError::NotFound(id.to_string())),
+        file => file.map_err(failed("write", &path))?,
+    };
+    match file.try_lock() {
+        Ok(()) => Ok(Lock(file)),
+        Err(TryLockError::WouldBlock) => Err(StoreError::Busy(id.clone())),
+        Err(TryLockError::Error(error)) => Err(StoreError::io("lock", path, &error)),
     }
 }
 
@@ -59,7 +46,7 @@ impl Writer {
         if create {
             disk::create_folder(folder)?;
         }
-        let lock = Lock::take(folder, &header.id)?;
+        let lock = lock_session(folder, &header.id)?;
         let path = folder.join(journal::FILE);
         let is_new = match Journal::open(&path, &header.id).and_then(Journal::supported) {
             Err(StoreError::NotFound(_)) if create => true,

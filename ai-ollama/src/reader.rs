@@ -53,6 +53,7 @@ impl ReplyReader for Reader {
         events.extend((!thinking.is_empty()).then_some(ModelEvent::Reasoning(thinking)));
         self.assembler.text(&text(&line.message["content"]), events);
         events.extend((!line.response.is_empty()).then_some(ModelEvent::Text(line.response)));
+        self.assembler.count(if line.message["tool_calls"].is_null() { 0 } else { frame.len() })?;
         for call in line.message["tool_calls"].as_array().into_iter().flatten() {
             let id = text(&call["id"]);
             let function = &call["function"];

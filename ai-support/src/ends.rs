@@ -37,10 +37,19 @@ impl Ends {
         if self.missing == 0 && start == 0 {
             return [head, tail].concat();
         }
-        let head_end = head.rfind('\n').filter(|at| *at > head.len() / 2).unwrap_or(head.len());
+        let head_end = self.head_end();
         let skipped = tail.find('\n').filter(|at| *at < tail.len() / 2).map_or(0, |at| at + 1);
         let missing = self.missing + (start + head.len() - head_end + skipped) as u64;
         format!("{}\n[… {missing} bytes left out …]\n{}", &head[..head_end], &tail[skipped..])
+    }
+
+    /// The offset from which text is left out, if any is.
+    pub fn gap(&self) -> Option<usize> {
+        (self.missing > 0 || self.tail_start() > 0).then(|| self.head_end())
+    }
+
+    fn head_end(&self) -> usize {
+        self.head.rfind('\n').filter(|at| *at > self.head.len() / 2).unwrap_or(self.head.len())
     }
 
     fn tail_start(&self) -> usize {

@@ -1,5 +1,6 @@
 //! Small helpers that Oriel's crates share. They may change in any release, so do not depend on them.
 
+pub mod disk;
 mod ends;
 mod fences;
 mod named;
@@ -60,4 +61,19 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     });
     let best = scored.filter(|(score, _)| *score >= 0.5).min_by(|a, b| b.0.total_cmp(&a.0));
     best.map(|(_, candidate)| candidate)
+}
+
+/// Whether an environment variable or header with this name holds a credential, as far as names tell.
+pub fn is_token_name(name: &str) -> bool {
+    const ENDINGS: &[&str] =
+        &["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIALS"];
+    const WORDS: &[&str] = &["AUTH", "AUTHORIZATION", "COOKIE", "CREDENTIAL", "SECRETS", "TOKENS"];
+    const LAST_WORDS: &[&str] = &["KEY", "PASS", "PAT", "DSN", "JWT"];
+    let name = name.to_ascii_uppercase();
+    let words: Vec<_> = name.split(['_', '-']).collect();
+    let is_token =
+        |word: &&str| WORDS.contains(word) || ENDINGS.iter().any(|it| word.ends_with(it));
+    words.iter().any(is_token)
+        || words.last().is_some_and(|last| LAST_WORDS.contains(last))
+        || ["ACCESS_KEY", "API_KEY", "PRIVATE_KEY"].iter().any(|part| name.contains(part))
 }

@@ -1,7 +1,7 @@
 //! Oriel's terminal layer.
 //!
-//! - [`register`] adds the `run_command` tool, which works with any [`Terminal`](ai_core::Terminal).
-//! - [`LocalTerminal`] is one that runs processes here, in a sandbox on Linux.
+//! - [`register`] adds the tools `run_command` and `command_output`, which work with any [`Terminal`](ai_core::Terminal).
+//! - [`LocalTerminal`] is one that runs processes here, in a sandbox on Linux and macOS.
 //! - [`parse_command`] finds every command in a shell line, for approval rules.
 //! - [`TerminalAgent`] suggests commands, and never runs them.
 //!
@@ -12,18 +12,25 @@
 //! ```
 
 mod agent;
+mod command_output;
 mod local;
+mod options;
+mod reading;
 mod run_command;
+#[cfg_attr(not(unix), path = "no_sandbox.rs")]
+mod sandbox;
 mod shell;
 
 pub use agent::{SuggestError, SuggestRequest, TerminalAgent};
 use ai_core::AiBuilder;
-pub use local::{LocalTerminal, TerminalOptions};
+pub use local::{LocalTerminal, launch};
+pub use options::TerminalOptions;
 pub use shell::parse_command;
 
-/// Adds the `run_command` tool and the terminal agent's prompts.
+/// Adds the tools for commands, and the terminal agent's prompts.
 pub fn register(ai: AiBuilder) -> AiBuilder {
     ai.tool(run_command::RunCommand)
+        .tool(command_output::CommandOutput)
         .prompt("terminal-system", include_str!("../prompts/terminal-system.prompttemplate"))
         .prompt("terminal-examples", include_str!("../prompts/terminal-examples.prompttemplate"))
         .prompt("terminal-user", include_str!("../prompts/terminal-user.prompttemplate"))

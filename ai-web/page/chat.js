@@ -276,15 +276,20 @@ export class Chat {
 
   /** @param {number} turn */
   async #rewind(turn) {
-    const text =
-      "That turn and all after it are taken back. Your own edits are kept. What shell commands did is not undone.";
+    const text = "That turn and all after it are taken back. Your own edits are kept, and /redo brings the rest back.";
     const choices = ["Cancel", "Conversation only", "Files and conversation"];
     const choice = await modal(`Rewind to just before turn ${turn}?`, h("p", {}, text), choices);
     if (choice === choices[0]) return;
-    /** @type {{input: string, files: string[], commands: string[]}} */
-    const { input, files, commands } = await this.#post("rewind", { turn, keep_files: choice === choices[1] });
-    const restored = files.length > 0 ? `As they were then: ${files.join(", ")}` : "No file was changed.";
-    this.#say(`Back to just before turn ${turn}`, [restored, ...commands.map((it) => `Not undone: ${it}`)].join("\n"));
+    /** @type {{input: string, files: string[], kept: string[], commands: string[], unconfined: string[]}} */
+    const rewind = await this.#post("rewind", { turn, keep_files: choice === choices[1] });
+    const { input, files, kept, commands, unconfined } = rewind;
+    const lines = [
+      files.length > 0 ? `As they were then: ${files.join(", ")}` : "No file was changed.",
+      ...kept.map((it) => `Not taken back: ${it}`),
+      ...commands.map((it) => `Not undone: ${it}`),
+      ...unconfined.map((it) => `Undone only inside the workspace: ${it}`),
+    ];
+    this.#say(`Back to just before turn ${turn}`, lines.join("\n"));
     this.#composer.text ||= input;
     this.#composer.focus();
   }

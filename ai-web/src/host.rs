@@ -84,8 +84,10 @@ impl Host {
         if let Some(open) = find(&mut sessions, session.id().as_str()) {
             return open;
         }
-        // Each stream and each turn holds its session.
-        let is_idle = |open: &Arc<Open>| Arc::strong_count(open) == 1;
+        // Each stream and each turn holds its session, and its processes would end with it.
+        let is_idle = |open: &Arc<Open>| {
+            Arc::strong_count(open) == 1 && open.session().processes().running().is_empty()
+        };
         if sessions.iter().filter(|open| is_idle(open)).count() >= MAX_IDLE
             && let Some(oldest) = sessions.iter().position(is_idle)
         {

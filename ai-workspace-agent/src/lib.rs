@@ -49,6 +49,7 @@ const TOOLS: &[&str] = &[
     "apply_patch",
     "write_file",
     "run_command",
+    "command_output",
     "lint",
     "fetch_url",
     "web_search",
@@ -58,8 +59,15 @@ const TOOLS: &[&str] = &[
     "ask_user",
     "delegate",
 ];
-const ECONOMY_TOOLS: &[&str] =
-    &["read_file", "list_files", "grep", "edit_file", "write_file", "run_command"];
+const ECONOMY_TOOLS: &[&str] = &[
+    "read_file",
+    "list_files",
+    "grep",
+    "edit_file",
+    "write_file",
+    "run_command",
+    "command_output",
+];
 /// The most paths or lines that a small model's arguments are held to.
 const MAX_CHOICES: usize = 2000;
 const SMALL_MODEL_TOOLS: &[&str] = &["read_file", "list_files", "grep", "edit_file"];

@@ -58,7 +58,9 @@ impl Tool for Lint {
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
         let cx = cx.clone();
         if let Some(mut linter) = self.linter.clone() {
-            linter.can_sandbox = cx.ai().terminal().is_some_and(|terminal| terminal.can_sandbox());
+            let terminal = cx.ai().terminal().cloned();
+            linter.can_sandbox =
+                tokio::task::spawn_blocking(|| terminal.is_some_and(|it| it.can_sandbox())).await?;
             let mut request = CommandRequest::new(&linter.line, cx.files()?.root()?);
             request.time_limit = CommandRequest::LONGEST_TIME;
             return Ok(Action::command(linter, |permit| async move {

@@ -29,6 +29,12 @@ fn main() -> ExitCode {
         tracing_subscriber::registry().with(layer).with(targets).init();
     }
     screen::init(&environment);
+    if let Some(args::Command::Sandboxed { plan, line }) = &args.command {
+        return match oriel::terminal::launch(plan, line) {
+            Ok(status) => ExitCode::from(u8::try_from(status).unwrap_or(1)),
+            Err(error) => Failure::from(error).report(),
+        };
+    }
     // Turns run on the worker, so this thread can wait for a slow terminal or pipe without stalling them.
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();

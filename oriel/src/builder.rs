@@ -1,13 +1,14 @@
+use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use ai_chat::{
     ApprovalPolicy, ChatAgent, ChatService, ChatServiceBuilder, Compactor, Grant, Rules,
-    SessionCommand, SessionStore, TurnHook,
+    SessionCommand, SessionStore, Tracker, TurnHook,
 };
 use ai_core::{Ai, AiBuilder, DynTool, LanguageModel, Variable, Workspace};
-use ai_history::JournalStore;
+use ai_history::{DiskTracker, JournalStore};
 use ai_workspace_agent::{DiskWorkspace, Lint};
 
 use crate::search::Search;
@@ -29,6 +30,7 @@ pub struct OrielBuilder {
     finds_ollama: bool,
     #[cfg(feature = "bridge")]
     finds_editor: bool,
+    launcher: Vec<OsString>,
     tools: Vec<String>,
     grants: Vec<Grant>,
     ai_changes: Vec<Change<AiBuilder>>,
@@ -161,6 +163,20 @@ impl OrielBuilder {
         self
     }
 
+    /// Names a program, with its first arguments, that passes its next two to
+    /// [`terminal::launch`](crate::terminal::launch). An editor's terminal starts sandboxed commands through
+    /// it. Without one, those run in Oriel's own terminal.
+    pub fn launcher(mut self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.launcher = words.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Sets what finds out how commands change the files. A folder on disk has one already. For
+    /// [your own](Self::own_workspace) files, a [`DiskTracker`] will do if they are saved on this disk.
+    pub fn tracker(self, tracker: impl Tracker + 'static) -> Self {
+        self.chat(|chat| chat.tracker(Arc::new(tracker)))
+    }
+
     /// Sets where sessions are kept. No history is then recorded, unless you add one as a layer.
     pub fn store(mut self, store: Arc<dyn SessionStore>) -> Self {
         self.store = Some(store);
@@ -213,13 +229,21 @@ impl OrielBuilder {
             .options(settings.session_options())
             .limits(settings.limits())
             .rules(rules);
-        if let Some((folders, _)) = &settings.places {
+        let mut tracker = DiskTracker::temporary();
+        if let Some((folders, workspace)) = &settings.places {
             let mut store = JournalStore::new(folders.data.join("sessions"));
             if let Some(history) = &history {
                 store = store.with_history(history.clone());
             }
+            if self.store.is_none() {
+                tracker = store.tracker();
+            }
             chat = chat.store(Arc::new(store));
-            chat = chat.grant_store(Arc::new(SettingsFile(folders.config.join("config.toml"))));
+            chat = chat.grant_store(Arc::new(SettingsFile::of(folders, workspace)));
+        }
+        // An embedder's own files need not be on this disk.
+        if self.files.is_none() {
+            chat = chat.tracker(Arc::new(tracker));
         }
         if let Some(store) = self.store {
             chat = chat.store(store);
@@ -250,6 +274,7 @@ impl OrielBuilder {
             ai_chat::register(ai_terminal::register(ai_workspace_agent::register(Ai::builder())));
         let ai = crate::variables::register(ai_code_completion::register(ai));
         let mut ai = settings.add_models(settings.add_web_tools(ai), self.has_own_model);
+        ai = settings.keys_to_hide().into_iter().fold(ai, AiBuilder::secret);
         #[cfg(feature = "syntax")]
         {
             ai = ai.diagnostics(Arc::new(ai_index::SyntaxCheck::default()));
@@ -276,6 +301,7 @@ impl OrielBuilder {
             ai = ai.editor(Arc::new(bridge));
         }
         let settings = settings.clone();
+        let launcher = std::mem::take(&mut self.launcher);
         let is_on_disk = self.files.is_none();
         blocking(move || {
             ai = settings.add_folders(ai, workspace.as_ref().map_or(&[], |it| it.roots()));
@@ -284,7 +310,7 @@ impl OrielBuilder {
             }
             let Some(workspace) = workspace else { return Ok(ai) };
             if is_on_disk {
-                ai = ai.terminal(Arc::new(settings.terminal(workspace.roots())));
+                ai = ai.terminal(Arc::new(settings.terminal(workspace.roots(), launcher)));
             }
             Ok(ai.workspace(workspace))
         })

@@ -79,13 +79,21 @@ impl Oriel {
             ));
         }
         found.push(self.search.check(ai).await);
-        found.extend(ai.terminal().map(|terminal| if terminal.can_sandbox() { finding("sandbox", Health::Ok, "`auto` runs commands under Landlock") } else { finding(
+        found.extend(self.check_sandbox().await);
+        found
+    }
+
+    async fn check_sandbox(&self) -> Option<Finding> {
+        let terminal = self.ai().terminal()?.clone();
+        let check = move || match (terminal.can_sandbox(), terminal.describe_sandbox()) {
+            (true, what) => finding("sandbox", Health::Ok, what),
+            (false, why) => finding(
                 "sandbox",
                 Health::Warning,
-                "there is none, so `auto` asks before each command. It needs Linux 6.7 with Landlock switched on, \
-                 and a workspace that does not hold your own settings",
-            ) }));
-        found
+                format!("{why}. So `auto` asks before each command"),
+            ),
+        };
+        tokio::task::spawn_blocking(check).await.ok()
     }
 
     async fn check_folders(&self) -> Vec<Finding> {

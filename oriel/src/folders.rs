@@ -7,7 +7,7 @@ use ai_core::AiBuilder;
 use ai_history::{History, HistoryOptions};
 
 use crate::Settings;
-use crate::settings::{LOGINS_FILE, folders_above};
+use crate::settings::{ALLOWED, LOGINS_FILE, folders_above};
 
 impl Settings {
     /// Later folders win. This looks at the disk.
@@ -30,12 +30,14 @@ impl Settings {
                 (&folders.config, "config.toml"),
                 (&folders.config, "mcp.json"),
                 (&folders.config, "prompts"),
+                (&folders.data, ALLOWED),
                 (&folders.data, "history"),
                 (&folders.data, LOGINS_FILE),
                 (&folders.data, "sessions"),
                 (&folders.data, "trusted"),
                 (&folders.cache, "history"),
                 (&folders.cache, "index"),
+                (&folders.cache, "sandbox"),
             ];
             for (folder, name) in own {
                 let real = dunce::canonicalize(folder.join(name))
@@ -45,11 +47,16 @@ impl Settings {
         }
         ai = listed(&self.values.prompts.folders).into_iter().fold(ai, AiBuilder::prompt_folder);
         ai = listed(&self.values.skills.folders).into_iter().fold(ai, AiBuilder::skill_folder);
+        ai = self.values.workspace.reveal.iter().fold(ai, |ai, pattern| ai.reveal(pattern));
         for root in roots.iter().rev() {
             let outer = folders_above(root).filter(|folder| folder.join(".orielignore").is_file());
             ai = outer.fold(ai, AiBuilder::outer_ignore_file);
             let prompts = root.join(".prompts");
             let agents = root.join(".agents");
+            // At home, these are the user's own, and may well be links into a folder of dotfiles.
+            if self.environment.home() != Some(root) {
+                ai = ai.confine_folder(&prompts).confine_folder(&agents);
+            }
             ai = ai
                 .skill_folder(agents.join("skills"))
                 .skill_folder(prompts.join("skills"))

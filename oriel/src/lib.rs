@@ -37,6 +37,7 @@
 mod agents;
 mod builder;
 mod cache;
+mod commands;
 mod customizing;
 mod doctor;
 mod editing;

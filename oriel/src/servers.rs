@@ -63,6 +63,7 @@ impl Settings {
     fn complete_server(&self, mut server: McpServer) -> McpServer {
         server.folder = server.folder.or_else(|| Some(self.places.as_ref()?.1.clone()));
         server.hidden_variables.extend(self.secret_variables());
+        server.hidden_variables.extend(self.server_tokens());
         if let Transport::Url(url) = &server.transport {
             server.http = self.http(url, server.http.proxy.take());
         }

@@ -1,13 +1,11 @@
 //! From settings to the values that the libraries take.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use ai_chat::{Grant, Limits, Rules, SessionOptions};
 use ai_code_completion::CompletionOptions;
 use ai_core::layer::{ConcurrencyLayer, RetryLayer, StallLayer};
 use ai_core::{AiBuilder, ModelRegistry};
-use ai_terminal::{LocalTerminal, TerminalOptions};
 
 use crate::Settings;
 
@@ -87,37 +85,12 @@ impl Settings {
 
     #[cfg(feature = "bridge")]
     pub(crate) fn bridge(&self, folder: &std::path::Path) -> Option<ai_mcp::bridge::IdeBridge> {
-        let named = self.environment.path("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+        let named = self.environment.path("CLAUDE_CONFIG_DIR").map(std::path::PathBuf::from);
         let locks = named.or_else(|| Some(self.environment.home()?.join(".claude")))?.join("ide");
         let mut options = ai_mcp::bridge::BridgeOptions::new(locks, folder);
         options.preferred_port =
             self.environment.get("CLAUDE_CODE_SSE_PORT").and_then(|port| port.parse().ok());
         Some(ai_mcp::bridge::IdeBridge::new(options))
-    }
-
-    /// This looks at the disk.
-    pub(crate) fn terminal(&self, roots: &[PathBuf]) -> LocalTerminal {
-        let mut options = TerminalOptions::default();
-        if cfg!(unix)
-            && let Some(search_path) = self.environment.path("PATH")
-        {
-            let folders = std::env::split_paths(search_path).filter(|folder| folder.is_absolute());
-            let bash = folders.map(|folder| folder.join("bash")).find(|bash| bash.is_file());
-            options.shell = bash.unwrap_or_else(|| "/bin/sh".into());
-        }
-        let temporary =
-            self.environment.path("TMPDIR").map_or_else(|| "/tmp".into(), PathBuf::from);
-        let configured =
-            self.values.sandbox.writable.iter().map(|folder| self.resolve_path(folder));
-        options.writable = roots.iter().cloned().chain([temporary]).chain(configured).collect();
-        // In the home folder, a sandboxed command could give itself any approval it liked.
-        let own = self.places.iter().flat_map(|(folders, _)| [&folders.config, &folders.data]);
-        let mut own =
-            own.map(|folder| dunce::canonicalize(folder).unwrap_or_else(|_| folder.clone()));
-        options.offers_sandbox =
-            !own.any(|folder| roots.iter().any(|root| folder.starts_with(root)));
-        options.hidden_variables = self.secret_variables();
-        LocalTerminal::new(options)
     }
 
     pub(crate) fn session_options(&self) -> SessionOptions {
@@ -176,6 +149,7 @@ impl Settings {
         rules.grants.extend(given.allow_exact.into_iter().map(Grant::Command));
         rules.grants.extend(given.hosts.into_iter().map(|host| Grant::Host(host.to_lowercase())));
         rules.grants.extend(given.edits.then_some(Grant::Edits));
+        rules.grants.extend(given.sandboxed.then_some(Grant::Sandbox));
         rules.deny = given.deny;
         rules.tools = self.values.tools.clone();
         rules

@@ -36,13 +36,13 @@ async fn an_approval_follows_its_call_and_carries_the_diff() {
 
 #[tokio::test]
 async fn a_command_that_a_title_cannot_hold_is_shown_in_full() {
-    let place = Place::new([shell("true\necho '```'"), done()]);
+    let place = Place::new([shell("make\necho '```'"), done()]);
     let mut editor = place.editor().await;
     editor.choose("reject");
     editor.prompt("Run it").await;
     assert_eq!(
         editor.asked(PERMISSION)[0]["toolCall"]["content"][0]["content"]["text"],
-        "````\ntrue\necho '```'\n````"
+        "````\nmake\necho '```'\n````"
     );
 }
 

@@ -18,10 +18,9 @@ async fn editor(place: &Place, exit: Option<Value>) -> Editor {
 }
 
 #[tokio::test]
-async fn a_command_runs_in_the_editor_and_asks_even_in_auto() {
+async fn an_approved_command_runs_in_the_editor() {
     let place = Place::new([shell("make all"), done()]);
     let mut editor = editor(&place, Some(json!({ "exitCode": 3 }))).await;
-    editor.set("tool_approval", "auto").await;
     editor.prompt("Build it").await;
     assert_eq!(editor.asked("session/request_permission").len(), 1);
     let created = editor.asked("terminal/create")[0];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use ai_core::{BoxError, ChangeSet, Effect, Preview, ShellCommand};
+use ai_core::{BoxError, ChangeSet, Effect, Permit, Preview, ShellCommand};
 use ai_support::lock;
 
 use super::commands;
@@ -15,8 +15,7 @@ use crate::log::{ApprovalMode, Denial, Mode, SessionOptions};
 
 /// Changing these can run programs, or widen what Oriel may do and see.
 pub(crate) const PROTECTED: &[&str] =
-    &[".agents", ".git", ".mcp.json", ".oriel", ".orielignore", ".prompts"];
-const RUN: Ruling = Ruling::Run { sandboxed: false };
+    &[".agents", ".claude", ".git", ".mcp.json", ".oriel", ".orielignore", ".prompts"];
 
 /// What the user has chosen for one session. None of it is stored.
 #[derive(Clone, Default)]
@@ -38,9 +37,7 @@ pub(crate) struct Approver {
 }
 
 pub(crate) enum Ruling {
-    Run {
-        sandboxed: bool,
-    },
+    Run(Permit),
     /// `unanswered` is the denial if nobody can be asked.
     Ask {
         reason: Option<String>,
@@ -62,9 +59,28 @@ impl Approver {
             (Some(Decision::Deny(why)), _) => Ruling::Deny(Denial::Policy, why),
             (_, Some(restriction)) => restriction,
             (Some(Decision::Ask(reason)), None) => ask_once(reason),
-            (Some(Decision::Allow), None) => RUN,
-            (None, None) => self.by_mode(call),
+            (Some(Decision::Allow), None) => Ruling::Run(self.permit(call, mode, false)),
+            (None, None) => match self.by_mode(call) {
+                Ruling::Run(_) if self.is_planning(mode) => {
+                    Ruling::Run(self.permit(call, mode, false))
+                }
+                ruling => ruling,
+            },
         }
+    }
+
+    /// The terms for a call that has been let through. In plan mode, no approval lets a command do more than read.
+    pub(crate) fn permit(&self, call: &PendingCall<'_>, mode: Mode, sandboxed: bool) -> Permit {
+        match call.preview {
+            Preview::Command(command) if self.is_planning(mode) => reading(command),
+            _ if sandboxed => in_sandbox(),
+            _ => Permit::default(),
+        }
+    }
+
+    /// A turn that began in plan mode stays in it, and one can be put into it at any time.
+    fn is_planning(&self, mode: Mode) -> bool {
+        mode == Mode::Plan || lock(&self.choices).options.mode == Mode::Plan
     }
 
     /// Allows `grants` from now on, and saves them if there is somewhere to.
@@ -83,14 +99,16 @@ impl Approver {
         mode: Mode,
         protected: &[PathBuf],
     ) -> Option<Ruling> {
-        let rules = lock(&self.rules);
-        let options = &lock(&self.choices).options;
-        // A turn that began in plan mode stays in it, and one can be put into it at any time.
-        let is_planning = mode == Mode::Plan || options.mode == Mode::Plan;
-        if is_planning && matches!(call.effect, Effect::Edit | Effect::Execute) {
-            let why = "plan mode changes nothing and runs no commands";
+        let only_reads = matches!(call.preview, Preview::Command(command) if command.only_reads);
+        if self.is_planning(mode)
+            && matches!(call.effect, Effect::Edit | Effect::Execute)
+            && !only_reads
+        {
+            let why = "plan mode changes nothing, and runs only commands that just read";
             return Some(Ruling::Deny(Denial::PlanMode, why.to_owned()));
         }
+        let rules = lock(&self.rules);
+        let options = &lock(&self.choices).options;
         if let Preview::Command(command) = call.preview
             && let Some((rule, is_certain)) = commands::deny_rule(&rules.deny, command)
         {
@@ -126,18 +144,18 @@ impl Approver {
             || rules.of_tool(&call.call.name) == Some(ToolRule::Allow)
             || grants.contains(&&whole_tool)
         {
-            return RUN;
+            return Ruling::Run(Permit::default());
         }
         let is_auto = choices.options.approval == ApprovalMode::Auto;
         let (grant, unanswered) = match call.preview {
             Preview::Command(command) => return rule_on_command(command, &grants, is_auto),
-            Preview::Changes(_) if is_auto => return RUN,
+            Preview::Changes(_) if is_auto => return Ruling::Run(Permit::default()),
             Preview::Changes(_) => (Grant::Edits, Denial::NeedsEditGrant),
             Preview::Host(host) => (Grant::Host(host.clone()), Denial::NeedsHostGrant),
             _ => (whole_tool, Denial::NeedsToolGrant),
         };
-        if grants.contains(&&grant) {
-            RUN
+        if grants.iter().any(|given| given.covers(&grant)) {
+            Ruling::Run(Permit::default())
         } else {
             Ruling::Ask { reason: None, grants: vec![grant], unanswered }
         }
@@ -154,23 +172,44 @@ fn rule_on_command(command: &ShellCommand, grants: &[&Grant], is_auto: bool) -> 
         command.commands.iter().filter(|words| !commands::is_granted(grants, words)).collect();
     let is_plain = command.parsed && command.concern.is_none() && !command.commands.is_empty();
     if is_plain && unlisted.is_empty() || grants.contains(&&exact) {
-        return RUN;
+        return Ruling::Run(Permit::default());
     }
-    let can_sandbox = command.parsed && command.can_sandbox;
-    if is_auto && can_sandbox {
-        return Ruling::Run { sandboxed: true };
+    let trusts_sandbox = is_auto || grants.contains(&&Grant::Sandbox);
+    if command.can_sandbox && trusts_sandbox {
+        return Ruling::Run(in_sandbox());
+    } else if command.only_reads {
+        return Ruling::Run(reading(command));
     }
     let reason = match &command.concern {
+        _ if trusts_sandbox => Some("it would run outside the sandbox".to_owned()),
         _ if !command.parsed => Some("the command could not be parsed".to_owned()),
-        _ if is_auto => Some("it would run outside the sandbox".to_owned()),
         concern => concern.clone().filter(|_| unlisted.is_empty()),
     };
+    if command.can_sandbox {
+        return Ruling::Ask {
+            reason,
+            grants: vec![Grant::Sandbox],
+            unanswered: Denial::NeedsSandbox,
+        };
+    }
     let prefixes: Option<Vec<_>> =
         unlisted.iter().map(|words| commands::suggested_prefix(words)).collect();
     let mut grants = prefixes.filter(|_| is_plain).unwrap_or_else(|| vec![exact]);
     grants.dedup();
-    let unanswered = if can_sandbox { Denial::NeedsSandbox } else { Denial::NeedsCommandGrant };
-    Ruling::Ask { reason, grants, unanswered }
+    Ruling::Ask { reason, grants, unanswered: Denial::NeedsCommandGrant }
+}
+
+fn in_sandbox() -> Permit {
+    let mut permit = Permit::default();
+    permit.sandboxed = true;
+    permit
+}
+
+fn reading(command: &ShellCommand) -> Permit {
+    let mut permit = Permit::default();
+    permit.sandboxed = command.can_sandbox;
+    permit.read_only = true;
+    permit
 }
 
 fn is_protected(changes: &ChangeSet, real_paths: &[PathBuf]) -> bool {

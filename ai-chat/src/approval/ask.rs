@@ -60,9 +60,13 @@ impl Approval {
         let mut choices =
             vec![Choice { id: "once", label: "Allow once".into(), answer: Answer::Once }];
         if !grants.is_empty() {
-            let label = format!("Allow {grants} for this session");
+            let allow = match self.grants[..] {
+                [Grant::Sandbox] => "Run sandboxed commands without asking".to_owned(),
+                _ => format!("Allow {grants}"),
+            };
+            let label = format!("{allow} for this session");
             choices.push(Choice { id: "session", label, answer: Answer::Session });
-            let label = format!("Always allow {grants}");
+            let label = format!("{allow} in this project, always");
             choices.push(Choice { id: "always", label, answer: Answer::Always });
         }
         let answer = Answer::Reject(String::new());

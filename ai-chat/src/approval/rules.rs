@@ -49,10 +49,23 @@ pub enum Grant {
     Command(String),
     /// Edits in the workspace, which then wait for review. Not those to `.git` or Oriel's settings.
     Edits,
-    /// Requests to this host.
+    /// Any command, as long as it runs in the sandbox.
+    Sandbox,
+    /// Requests to this host, or with `*.` in front to those below it.
     Host(String),
     /// Every call of this tool.
     Tool(String),
+}
+
+impl Grant {
+    pub(super) fn covers(&self, wanted: &Self) -> bool {
+        match (self, wanted) {
+            (Self::Host(pattern), Self::Host(host)) if pattern.starts_with("*.") => {
+                host.ends_with(&pattern[1..])
+            }
+            _ => self == wanted,
+        }
+    }
 }
 
 impl fmt::Display for Grant {
@@ -61,6 +74,7 @@ impl fmt::Display for Grant {
             Self::CommandPrefix(prefix) => write!(f, "`{prefix} …`"),
             Self::Command(_) => f.write_str("exactly this command"),
             Self::Edits => f.write_str("edits in the workspace"),
+            Self::Sandbox => f.write_str("sandboxed commands"),
             Self::Host(host) => write!(f, "requests to {host}"),
             Self::Tool(tool) => write!(f, "every call of {tool}"),
         }
@@ -70,6 +84,6 @@ impl fmt::Display for Grant {
 /// Keeps what the user has allowed for good.
 #[async_trait]
 pub trait GrantStore: Send + Sync {
-    /// Adds the grants to the user's settings.
+    /// Keeps the grants for this workspace.
     async fn remember(&self, grants: &[Grant]) -> Result<(), BoxError>;
 }

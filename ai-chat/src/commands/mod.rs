@@ -2,7 +2,9 @@
 
 mod history;
 mod options;
+mod processes;
 mod review;
+mod undo;
 
 use std::sync::Arc;
 
@@ -33,12 +35,15 @@ macro_rules! commands {
 
 pub(crate) fn built_in() -> Vec<Arc<dyn SessionCommand>> {
     commands! {
-        "undo" "" "Take back the last turn, files and conversation" => history::undo,
-        "rewind" "[TURN [keep-files]]" "Go back to just before a turn, or list the turns" => history::rewind,
+        "undo" "" "Take back the last turn, files and conversation" => undo::undo,
+        "redo" "" "Take back the last undo, rewind or revert" => undo::redo,
+        "rewind" "[TURN [keep-files]]" "Go back to just before a turn, or list the turns" => undo::rewind,
+        "revert" "[TURN|background]" "Take back one turn's changes and keep the later ones, or list the turns" => undo::revert,
         "fork" "[TURN]" "Go on in a copy of the session, up to and including a turn" => history::fork,
-        "review" "" "Show the edits that were applied without being approved" => review::review,
+        "review" "" "Show the changes whose diffs you have not approved" => review::review,
         "accept" "[FILE [HUNK]]" "Accept those edits: all, one file's or one hunk" => review::accept,
         "reject" "[FILE [HUNK]]" "Take those edits back: all, one file's or one hunk" => review::reject,
+        "ps" "[ID | stop ID]" "List the background processes, show one's output, or stop it" => processes::ps,
         "compact" "" "Replace the conversation so far with a summary" => history::compact,
         "context" "[MESSAGE]" "Show what would be sent to the model, and where each part comes from" => history::context,
         "capability" "[ID on|off]" "Switch a part of the prompts on or off, or list those that are" => options::capability,

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use ai_core::text;
+
 use super::{Done, say};
 use crate::edits::Review;
 use crate::log::Recorder;
@@ -38,8 +40,8 @@ async fn decide(session: &Session, accept: bool, target: &str) -> Done {
     let (file, hunk) = hunk.map_or((target, None), |(file, hunk)| (file, Some(hunk)));
     let now = match hunk {
         Some(listed) => {
-            let path = session.ai().files()?.resolve(file).await?;
-            Some(session.edits().hunk_now(&pending, path.name(), listed)?)
+            let edits = session.edits();
+            Some(edits.hunk_now(&pending, &edits.name_in_review(file).await?, listed)?)
         }
         None => None,
     };
@@ -47,12 +49,25 @@ async fn decide(session: &Session, accept: bool, target: &str) -> Done {
     let done =
         if accept { session.accept(file, now).await? } else { session.reject(file, now).await? };
     let verb = if accept { "Accepted" } else { "Took back" };
+    let is_meant = |review: &&Review| file.is_none() || done.contains(&review.path);
+    let overlapping = pending
+        .iter()
+        .filter(is_meant)
+        .filter(|it| it.overlaps_later_edits || it.has_reworked_hunks);
+    let overlapping: Vec<_> = overlapping.map(|review| review.path.clone()).collect();
     say(match (done.is_empty(), hunk) {
         (true, _) => describe_reviews(&[]),
         (false, Some(hunk)) => {
             format!("{verb} hunk {hunk} of {}. See /review for what is left.", done.join(", "))
         }
-        (false, None) => format!("{verb} the edits to {}.", done.join(", ")),
+        (false, None) if accept || overlapping.is_empty() => {
+            format!("{verb} the edits to {}.", text::some_of(&done))
+        }
+        (false, None) => format!(
+            "{verb} the edits to {}. What you have reworked since stays, in {}.",
+            text::some_of(&done),
+            text::some_of(&overlapping)
+        ),
     })
 }
 

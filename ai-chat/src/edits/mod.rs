@@ -2,229 +2,201 @@
 //!
 //! The contents on both sides are stored first, then the intent is recorded, and only then are
 //! files written. An intent with no recorded end is rolled back when the session is next opened.
+//! What a command changes is found afterwards, and recorded in the same form.
 
+mod commands;
+mod copies;
 mod listing;
 mod merge;
+mod redo;
 mod review;
 mod rewind;
+mod take_back;
+mod tracker;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use ai_core::{Ai, ChangeSet, Digest, FileChange, FileState, text};
-use tokio::task::spawn_blocking;
+use ai_core::{Ai, ChangeSet, FileChange, FileState, Processes};
 
+pub(crate) use commands::Tracking;
 pub use review::Review;
 pub use rewind::Rewind;
+pub use take_back::Restored;
+pub use tracker::{Look, Tracker};
 
 use crate::log::{
     ChangeCause, ChatError, FileRecord, Log, Recorder, SessionEvent, SessionId, SessionStore,
-    StoreError, StoredFile,
 };
-
-const MAX_DIFF_BYTES: usize = 64 << 10;
 
 /// Applies and takes back one session's edits.
 #[derive(Clone)]
 pub(crate) struct Edits {
     pub(crate) ai: Ai,
     pub(crate) store: Arc<dyn SessionStore>,
+    pub(crate) tracker: Option<Arc<dyn Tracker>>,
     pub(crate) id: SessionId,
     pub(crate) log: Arc<Log>,
+    pub(crate) processes: Processes,
+    pub(crate) tracking: Arc<Mutex<Tracking>>,
     /// Held while files change, so that the change sets of all sessions never interleave.
     pub(crate) editing: Arc<tokio::sync::Mutex<()>>,
 }
 
+/// Where changes are recorded: through a turn, which follows them, or straight to the recorder.
+pub(crate) struct Writer {
+    recorder: Recorder,
+    write: Box<dyn Fn(Vec<SessionEvent>) + Send + Sync>,
+}
+
+impl Writer {
+    pub(crate) fn new(
+        recorder: &Recorder,
+        write: impl Fn(Vec<SessionEvent>) + Send + Sync + 'static,
+    ) -> Self {
+        Self { recorder: recorder.clone(), write: Box::new(write) }
+    }
+
+    pub(crate) fn between_turns(recorder: &Recorder) -> Self {
+        let own = recorder.clone();
+        Self::new(recorder, move |events| own.write(events))
+    }
+
+    async fn write_durably(&self, events: Vec<SessionEvent>) -> Result<(), ChatError> {
+        (self.write)(events);
+        Ok(self.recorder.sync().await?)
+    }
+}
+
+/// Changes to files, with all that is recorded of them.
+struct Step<'a> {
+    changes: &'a ChangeSet,
+    cause: ChangeCause,
+    call: Option<&'a str>,
+    /// What becomes of those files' reviews.
+    reviews: Vec<FileChange>,
+    /// What is recorded last, if the changes are made.
+    then: Vec<SessionEvent>,
+}
+
 impl Edits {
-    /// Applies the changes of `call`, and records that through `write`. With `for_review`, they wait for
-    /// review afterwards. This must not be cancelled.
+    /// Applies the changes of `call`. With `for_review`, they wait for review afterwards. This must not
+    /// be cancelled.
     pub(crate) async fn apply_call(
         &self,
-        recorder: &Recorder,
-        write: impl Fn(Vec<SessionEvent>),
+        writer: &Writer,
         call: &str,
         changes: &ChangeSet,
         for_review: bool,
     ) -> Result<(), ChatError> {
         let _editing = self.editing.lock().await;
-        let write = |mut events: Vec<SessionEvent>| {
-            if let Some(SessionEvent::ChangesStarted { call: own, .. }) = events.first_mut() {
-                *own = Some(call.to_owned());
-            }
-            write(events);
-        };
-        let reviews = review::after_edit(self, changes, for_review).await?;
-        apply(self, recorder, &write, changes, ChangeCause::Edit, reviews).await?;
+        self.catch_up(writer, &ChangeSet::default()).await;
+        let reviews = self.reviews_after(changes, |_| for_review).await?;
+        let cause = ChangeCause::Edit;
+        self.apply(writer, Step { changes, cause, call: Some(call), reviews, then: Vec::new() })
+            .await?;
         // The edit is made and recorded, so the call has not failed if this does.
-        match formatting(self, changes, for_review).await {
-            Ok(events) if events.is_empty() => {}
-            Ok(events) => {
-                write(events);
-                _ = recorder.sync().await;
-            }
-            Err(error) => write(vec![SessionEvent::notice(format!(
-                "the editor's formatting cannot be undone: {error}"
-            ))]),
+        if let Err(error) = self.record_formatting(writer, call, changes, for_review).await {
+            let notice = format!("the editor's formatting cannot be undone: {error}");
+            (writer.write)(vec![SessionEvent::notice(notice)]);
         }
         Ok(())
     }
-}
 
-/// An editor may format what it is given. That is recorded as part of the edit, or else undo and
-/// review would take it for the user's own work, and refuse to touch it.
-async fn formatting(
-    edits: &Edits,
-    applied: &ChangeSet,
-    for_review: bool,
-) -> Result<Vec<SessionEvent>, ChatError> {
-    let workspace = edits.ai.files()?;
-    let mut formatted = ChangeSet::default();
-    for change in applied.changes().iter().filter(|change| change.after.is_some()) {
-        // A file that is as it was has only not been saved yet.
-        if let Ok(now @ Some(_)) = workspace.state_if_file(&change.path).await
-            && !merge::same(&now, &change.after)
-            && !merge::same(&now, &change.before)
-        {
-            formatted.push(FileChange::new(change.path.clone(), change.after.clone(), now));
-        }
-    }
-    if formatted.is_empty() {
-        return Ok(Vec::new());
-    }
-    let files = describe(edits, &formatted).await?;
-    let mut events = vec![
-        SessionEvent::ChangesStarted { cause: ChangeCause::Edit, files, call: None },
-        SessionEvent::ChangesFinished { applied: true },
-    ];
-    events.extend(review::after_edit(edits, &formatted, for_review).await?);
-    Ok(events)
-}
-
-/// Stores the changes, and gives their records with diffs.
-async fn describe(edits: &Edits, changes: &ChangeSet) -> Result<Vec<FileRecord>, ChatError> {
-    let owned = changes.clone();
-    let diffs = spawn_blocking(move || owned.diffs()).await?;
-    let mut files = Vec::new();
-    for (change, diff) in changes.changes().iter().zip(diffs) {
-        let count = |sign| diff.lines().filter(|line| line.starts_with(sign)).count();
-        let added = count('+');
-        let removed = count('-');
-        let diff = text::keep_ends(&diff, MAX_DIFF_BYTES).into_owned();
-        files.push(FileRecord { diff, added, removed, ..store(edits, change).await? });
-    }
-    Ok(files)
-}
-
-/// Applies `changes` and records `then`, or does neither. The caller holds the editing lock.
-async fn apply(
-    edits: &Edits,
-    recorder: &Recorder,
-    write: impl Fn(Vec<SessionEvent>),
-    changes: &ChangeSet,
-    cause: ChangeCause,
-    then: Vec<SessionEvent>,
-) -> Result<(), ChatError> {
-    if changes.is_empty() {
-        write(then);
-        return Ok(recorder.sync().await?);
-    }
-    let workspace = edits.ai.files()?;
-    changes.check(workspace).await?;
-    let files = describe(edits, changes).await?;
-    edits.store.set_unsettled(&edits.id, true).await?;
-    write(vec![SessionEvent::ChangesStarted { cause, files, call: None }]);
-    recorder.sync().await?;
-
-    let result = changes.apply(workspace).await;
-    let mut events = vec![SessionEvent::ChangesFinished { applied: result.is_ok() }];
-    events.extend(then.into_iter().filter(|_| result.is_ok()));
-    write(events);
-    if let Err(error) = recorder.sync().await {
-        // The next start would do this, but by then the user may have built on the edit.
-        changes.roll_back(workspace).await;
-        return Err(error.into());
-    }
-    edits.store.set_unsettled(&edits.id, false).await?;
-    Ok(result?)
-}
-
-/// Takes back changes that were started and never finished. Returns what to tell the user.
-pub(crate) async fn roll_back(
-    edits: &Edits,
-    recorder: &Recorder,
-    files: &[FileRecord],
-) -> Result<String, ChatError> {
-    let workspace = edits.ai.files()?;
-    let mut changes = ChangeSet::default();
-    let mut left = Vec::new();
-    for file in files {
-        match load(edits, file).await {
-            Ok(change) => changes.push(change),
-            Err(_) => left.push(file.path.clone()),
-        }
-    }
-    left.extend(changes.roll_back(workspace).await);
-    let names: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();
-    let mut notice =
-        format!("Oriel had stopped while editing {}; that edit was taken back", names.join(", "));
-    if !left.is_empty() {
-        notice.push_str(&format!(
-            ", except in {}, which changed since or cannot be written",
-            left.join(", ")
-        ));
-    }
-    recorder
-        .write([SessionEvent::ChangesFinished { applied: false }, SessionEvent::notice(&notice)]);
-    recorder.sync().await?;
-    edits.store.set_unsettled(&edits.id, false).await?;
-    Ok(notice)
-}
-
-/// Deletions go first, so that a file can return to where a folder took its place. A file that made
-/// a folder goes after those that only used it.
-fn in_undo_order(mut changes: Vec<FileChange>) -> ChangeSet {
-    changes.sort_by_key(|change| {
-        let depth = change.own_folder.as_ref().map(|folder| std::cmp::Reverse(folder.name().len()));
-        (change.after.is_some(), depth)
-    });
-    let mut set = ChangeSet::default();
-    changes.into_iter().for_each(|change| set.push(change));
-    set
-}
-
-/// Puts both sides of a change in the store.
-async fn store(edits: &Edits, change: &FileChange) -> Result<FileRecord, ChatError> {
-    let mut sides = [None, None];
-    for (side, state) in sides.iter_mut().zip([&change.before, &change.after]) {
-        if let Some(state) = state {
-            let digest = Digest::of(&state.bytes);
-            edits.store.put_file(&edits.id, &digest, &state.bytes).await?;
-            *side = Some(StoredFile { digest, mode: state.mode });
-        }
-    }
-    let [before, after] = sides;
-    let path = change.path.to_string();
-    let own_folder = change.own_folder.as_ref().map(ToString::to_string);
-    Ok(FileRecord { path, before, after, own_folder, diff: String::new(), added: 0, removed: 0 })
-}
-
-async fn load(edits: &Edits, record: &FileRecord) -> Result<FileChange, ChatError> {
-    let mut sides = [None, None];
-    for (side, stored) in sides.iter_mut().zip([&record.before, &record.after]) {
-        if let Some(stored) = stored {
-            let bytes = edits.store.get_file(&edits.id, &stored.digest).await?;
-            if Digest::of(&bytes) != stored.digest {
-                let problem =
-                    format!("the stored copy of {} is damaged, so it is not restored", record.path);
-                return Err(StoreError::Failed(problem).into());
+    /// An editor may format what it is given. That is recorded as part of the edit, or else undo and
+    /// review would take it for the user's own work, and refuse to touch it.
+    async fn record_formatting(
+        &self,
+        writer: &Writer,
+        call: &str,
+        applied: &ChangeSet,
+        for_review: bool,
+    ) -> Result<(), ChatError> {
+        let files = self.ai.files()?;
+        let mut formatted = Vec::new();
+        for change in applied.changes().iter().filter(|change| change.after.is_some()) {
+            // A file that is as it was has only not been saved yet.
+            if let Ok(now @ Some(_)) = files.state_if_file(&change.path).await
+                && !FileState::have_same_contents(&now, &change.after)
+                && !FileState::have_same_contents(&now, &change.before)
+            {
+                formatted.push(FileChange::new(change.path.clone(), change.after.clone(), now));
             }
-            *side = Some(FileState::new(bytes, stored.mode));
         }
+        let changes = &ChangeSet::from_iter(formatted);
+        let reviews = self.reviews_after(changes, |_| for_review).await?;
+        let cause = ChangeCause::Edit;
+        self.record(writer, Step { changes, cause, call: Some(call), reviews, then: Vec::new() })
+            .await
     }
-    let files = edits.ai.files()?;
-    let [before, after] = sides;
-    let mut change = FileChange::new(files.resolve(&record.path).await?, before, after);
-    if let Some(folder) = &record.own_folder {
-        change.own_folder = files.resolve(folder).await.ok();
+
+    /// Records changes that something else has made.
+    async fn record(&self, writer: &Writer, step: Step<'_>) -> Result<(), ChatError> {
+        if step.changes.is_empty() {
+            return Ok(());
+        }
+        let (started, then) = self.store_step(step).await?;
+        let mut events = vec![started, SessionEvent::ChangesFinished { applied: true }];
+        events.extend(then);
+        writer.write_durably(events).await
     }
-    Ok(change)
+
+    /// Makes the changes and records them, or does neither. The caller holds the editing lock.
+    async fn apply(&self, writer: &Writer, step: Step<'_>) -> Result<(), ChatError> {
+        let changes = step.changes;
+        if changes.is_empty() {
+            let (_, then) = self.store_step(step).await?;
+            return writer.write_durably(then).await;
+        }
+        let files = self.ai.files()?;
+        changes.check(files).await?;
+        let (started, then) = self.store_step(step).await?;
+        self.store.set_unsettled(&self.id, true).await?;
+        writer.write_durably(vec![started]).await?;
+
+        let result = changes.apply(files).await;
+        let mut events = vec![SessionEvent::ChangesFinished { applied: result.is_ok() }];
+        events.extend(then.into_iter().filter(|_| result.is_ok()));
+        if let Err(error) = writer.write_durably(events).await {
+            // The next start would do this, but by then the user may have built on the edit.
+            changes.roll_back(files).await;
+            return Err(error);
+        }
+        self.catch_up(writer, changes).await;
+        if !self.has_run_commands() {
+            self.store.set_unsettled(&self.id, false).await?;
+        }
+        Ok(result?)
+    }
+
+    /// Takes back changes that were started and never finished. Returns what to tell the user.
+    pub(crate) async fn roll_back(
+        &self,
+        writer: &Writer,
+        files: &[FileRecord],
+    ) -> Result<String, ChatError> {
+        let mut changes = Vec::new();
+        let mut left = Vec::new();
+        for file in files {
+            match self.load(file).await {
+                Ok(change) => changes.push(change),
+                Err(_) => left.push(file.path.clone()),
+            }
+        }
+        left.extend(ChangeSet::from_iter(changes).roll_back(self.ai.files()?).await);
+
+        let names: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
+        let names = ai_core::text::some_of(&names);
+        let mut notice =
+            format!("Oriel had stopped while editing {names}; that edit was taken back");
+        if !left.is_empty() {
+            notice += &format!(
+                ", except in {}, which changed since or cannot be written",
+                left.join(", ")
+            );
+        }
+        let events =
+            vec![SessionEvent::ChangesFinished { applied: false }, SessionEvent::notice(&notice)];
+        writer.write_durably(events).await?;
+        Ok(notice)
+    }
 }

@@ -1,17 +1,18 @@
-//! Edits that were applied without being shown, until the user accepts or rejects them.
+//! Changes that were made without being shown, until the user accepts or rejects them.
 //!
 //! Each file under review is one change, from what the user has accepted to what is proposed.
 
 use std::collections::BTreeMap;
 
-use ai_core::{ChangeSet, FileChange};
+use ai_core::{ChangeSet, FileChange, FileKind};
 use tokio::task::spawn_blocking;
 
-use super::Edits;
 use super::merge::{self, State};
-use crate::log::{ChangeCause, ChatError, FileRecord, Recorder, SessionEvent};
+use super::take_back::in_undo_order;
+use super::{Edits, Step, Writer};
+use crate::log::{ChangeCause, ChatError, FileRecord, SessionEvent};
 
-/// One file's edits that wait for review.
+/// One file's changes that wait for review.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Review {
@@ -19,52 +20,66 @@ pub struct Review {
     pub path: String,
     /// The hunks, as unified diffs. They are numbered from 1. A new or deleted file is one hunk.
     pub hunks: Vec<String>,
-    /// The user has since edited the same lines, so rejecting would overwrite that.
+    /// The user has since edited the lines of all of them, so rejecting would overwrite that.
     pub overlaps_later_edits: bool,
+    /// The user has reworked further hunks, which are now the user's own and are not listed.
+    pub has_reworked_hunks: bool,
+}
+
+/// A review as it stands against the file now, with what the user has changed counted as accepted.
+pub(super) struct Current {
+    pub(super) change: FileChange,
+    /// That could not be done, because the user's changes overlap with all the proposed ones.
+    is_blocked: bool,
+    has_reworked_hunks: bool,
 }
 
 impl Edits {
     pub(crate) async fn reviews(&self) -> Result<Vec<Review>, ChatError> {
-        let mut reviews = Vec::new();
-        for (change, overlaps_later_edits) in self.under_review(None).await? {
-            let path = change.path.to_string();
-            let hunks =
-                spawn_blocking(move || match merge::hunks(&change.before, &change.after, None) {
-                    Some(hunks) => hunks.into_iter().map(|hunk| hunk.diff).collect(),
-                    None => vec![change.diff()],
-                });
-            reviews.push(Review { path, hunks: hunks.await?, overlaps_later_edits });
-        }
-        Ok(reviews)
+        let current = self.under_review(None).await?;
+        let describe = |Current { change, is_blocked, has_reworked_hunks }| Review {
+            path: change.path.to_string(),
+            hunks: match hunks(&change, None) {
+                Some(hunks) => hunks.into_iter().map(|hunk| hunk.diff).collect(),
+                None => vec![whole_diff(&change)],
+            },
+            overlaps_later_edits: is_blocked,
+            has_reworked_hunks,
+        };
+        Ok(spawn_blocking(move || current.into_iter().map(describe).collect()).await?)
     }
 
-    /// How many files have edits that wait for review.
-    pub(crate) fn count_pending(&self) -> usize {
-        pending(self).len()
+    /// The name under which a file that the user has named would be under review.
+    pub(crate) async fn name_in_review(&self, given: &str) -> Result<String, ChatError> {
+        let files = self.ai.files()?;
+        match files.resolve_for_undo(given).await {
+            Ok(exact) if self.pending().contains_key(exact.name()) => Ok(exact.to_string()),
+            _ => Ok(files.resolve(given).await?.to_string()),
+        }
     }
 
     /// Accepts or rejects one hunk of a file, a whole file, or everything. Returns the files.
     pub(crate) async fn settle(
         &self,
-        recorder: &Recorder,
+        writer: &Writer,
         accept: bool,
         file: Option<&str>,
         hunk: Option<usize>,
     ) -> Result<Vec<String>, ChatError> {
         let _editing = self.editing.lock().await;
-        let reviews = self.under_review(file).await?;
-        if let Some(file) = file.filter(|_| reviews.is_empty()) {
+        let mut current = self.under_review(file).await?;
+        if let Some(file) = file.filter(|_| current.is_empty()) {
             return Err(ChatError::Invalid(format!("{file} has no edits that wait for review")));
         }
-        let overlapping = reviews.iter().filter(|(_, overlaps)| *overlaps && !accept);
-        let conflicts: Vec<_> = overlapping.map(|(change, _)| change.path.to_string()).collect();
-        if !conflicts.is_empty() {
-            return Err(ChatError::Conflict(conflicts));
+        let blocked = current.extract_if(.., |it| it.is_blocked && !accept);
+        let blocked: Vec<_> = blocked.map(|it| it.change.path.to_string()).collect();
+        if current.is_empty() && !blocked.is_empty() {
+            return Err(ChatError::Conflict(blocked));
         }
+
         let mut changes = Vec::new();
-        let mut events = Vec::new();
-        let mut names = Vec::new();
-        for (mut review, _) in reviews {
+        let mut reviews = Vec::new();
+        for Current { change: mut review, .. } in current {
             let (accepted, rejected) = choose(&review, hunk).await?;
             if accept {
                 review.before = accepted;
@@ -74,39 +89,105 @@ impl Edits {
                 changes.push(undo);
                 review.after = rejected;
             }
-            events.push(event(self, &review).await?);
-            names.push(review.path.to_string());
+            reviews.push(review);
         }
-        let changes = super::in_undo_order(changes);
-        super::apply(
-            self,
-            recorder,
-            |events| recorder.write(events),
-            &changes,
-            ChangeCause::Review,
-            events,
-        )
-        .await?;
+        let names = reviews.iter().map(|review| review.path.to_string()).collect();
+        let changes = &in_undo_order(changes);
+        let step =
+            Step { changes, cause: ChangeCause::Review, call: None, reviews, then: Vec::new() };
+        self.apply(writer, step).await?;
         Ok(names)
     }
 
-    /// The reviews as they stand against the files now, each with whether later edits overlap.
-    async fn under_review(&self, only: Option<&str>) -> Result<Vec<(FileChange, bool)>, ChatError> {
+    async fn under_review(&self, only: Option<&str>) -> Result<Vec<Current>, ChatError> {
         let mut reviews = Vec::new();
-        for path in pending(self).into_keys().filter(|path| only.is_none_or(|only| only == path)) {
-            let files = self.ai.files()?;
-            let now = match async { files.state_if_file(&files.resolve(&path).await?).await }.await
-            {
-                // One file that is now excluded or too large must not hold up the others.
-                Err(_) if only.is_none() => continue,
-                now => now?,
+        for record in
+            self.pending().into_values().filter(|it| only.is_none_or(|only| only == it.path))
+        {
+            let current = async {
+                let change = self.load(&record).await?;
+                let now = change.current(self.ai.files()?).await?;
+                against(change, &now).await
             };
-            let review = current(self, &path, &now).await?;
-            reviews
-                .extend(review.filter(|(change, _)| !merge::same(&change.before, &change.after)));
+            match current.await {
+                // One file that is now too large, or has lost its copy, must not hold up the others.
+                Err(_) if only.is_none() => {}
+                current => reviews.push(current?),
+            }
+        }
+        reviews.retain(|it| !merge::same(&it.change.before, &it.change.after));
+        Ok(reviews)
+    }
+
+    /// The files that wait for review. Reviews are not rewound with the conversation; a rewind records
+    /// what becomes of them.
+    pub(crate) fn pending(&self) -> BTreeMap<String, FileRecord> {
+        let records = self.log.borrow();
+        let latest = records.iter().filter_map(|record| match &record.event {
+            SessionEvent::ReviewUpdated { file } => Some((&file.path, file)),
+            _ => None,
+        });
+        let open =
+            BTreeMap::from_iter(latest).into_iter().filter(|(_, file)| file.before != file.after);
+        open.map(|(path, file)| (path.clone(), file.clone())).collect()
+    }
+
+    /// The `pending` review of a file that holds `now`. One that has lost its copies is none.
+    pub(super) async fn review_against(
+        &self,
+        pending: Option<&FileRecord>,
+        now: &State,
+    ) -> Option<Current> {
+        against(self.load(pending?).await.ok()?, &without_folder(now)).await.ok()
+    }
+
+    /// What becomes of the reviews of the files in `changes` once those are made.
+    pub(super) async fn reviews_after(
+        &self,
+        changes: &ChangeSet,
+        needs_review: impl Fn(&str) -> bool,
+    ) -> Result<Vec<FileChange>, ChatError> {
+        let pending = if changes.is_empty() { BTreeMap::new() } else { self.pending() };
+        let mut reviews = Vec::new();
+        for change in changes.changes() {
+            let mut change = change.clone();
+            change.before = without_folder(&change.before);
+            change.after = without_folder(&change.after);
+            let needs_review = needs_review(change.path.name()) && change.before != change.after;
+            let earlier = pending.get(change.path.name());
+            match self.review_against(earlier, &change.before).await.filter(|it| !it.is_blocked) {
+                Some(Current { change: mut review, .. }) => {
+                    if !needs_review {
+                        review.before = merge::carry(&change.before, &change.after, &review.before)
+                            .await?
+                            .state;
+                    }
+                    review.after = change.after;
+                    review.is_secret |= change.is_secret;
+                    reviews.push(review);
+                }
+                None if needs_review => reviews.push(change),
+                // The user has reworked the earlier edits, which makes them the user's own.
+                None => reviews.extend(earlier.map(|_| FileChange::new(change.path, None, None))),
+            }
         }
         Ok(reviews)
     }
+}
+
+async fn against(mut change: FileChange, now: &State) -> Result<Current, ChatError> {
+    let accepted = merge::carry(&change.after, &change.before, now).await?;
+    let is_blocked = !accepted.is_whole && merge::same(&accepted.state, now);
+    if !is_blocked {
+        change.before = accepted.state;
+        change.after.clone_from(now);
+    }
+    Ok(Current { change, is_blocked, has_reworked_hunks: !accepted.is_whole && !is_blocked })
+}
+
+/// Folders are not reviewed. They come and go with their files.
+pub(super) fn without_folder(state: &State) -> State {
+    state.clone().filter(|state| state.kind != FileKind::Folder)
 }
 
 /// The accepted state with the hunk added, and the proposed state with it taken out.
@@ -115,8 +196,7 @@ async fn choose(review: &FileChange, hunk: Option<usize>) -> Result<(State, Stat
     let Some(number) = hunk else { return Ok(whole) };
     let index = number.wrapping_sub(1);
     let change = review.clone();
-    let hunks =
-        spawn_blocking(move || merge::hunks(&change.before, &change.after, Some(index))).await?;
+    let hunks = spawn_blocking(move || hunks(&change, Some(index))).await?;
     let count = hunks.as_ref().map_or(1, Vec::len);
     match hunks.into_iter().flatten().nth(index) {
         _ if count == 1 && number == 1 => Ok(whole),
@@ -128,67 +208,12 @@ async fn choose(review: &FileChange, hunk: Option<usize>) -> Result<(State, Stat
     }
 }
 
-/// Reviews are not rewound with the conversation; a rewind records what becomes of them.
-fn pending(edits: &Edits) -> BTreeMap<String, FileRecord> {
-    let records = edits.log.borrow();
-    let latest = records.iter().filter_map(|record| match &record.event {
-        SessionEvent::ReviewUpdated { file } => Some((&file.path, file)),
-        _ => None,
-    });
-    let open =
-        BTreeMap::from_iter(latest).into_iter().filter(|(_, file)| file.before != file.after);
-    open.map(|(path, file)| (path.clone(), file.clone())).collect()
+fn hunks(change: &FileChange, chosen: Option<usize>) -> Option<Vec<merge::Hunk>> {
+    if change.is_secret { None } else { merge::hunks(&change.before, &change.after, chosen) }
 }
 
-/// The review of a file that now holds `now`, with what the user has changed counted as accepted.
-/// The flag says that this could not be done, because those changes overlap with the proposed ones.
-pub(super) async fn current(
-    edits: &Edits,
-    path: &str,
-    now: &State,
-) -> Result<Option<(FileChange, bool)>, ChatError> {
-    let Some(record) = pending(edits).remove(path) else { return Ok(None) };
-    let mut review = super::load(edits, &record).await?;
-    let accepted = merge::carry(&review.after, &review.before, now).await?;
-    let overlaps = accepted.is_none();
-    if let Some(accepted) = accepted {
-        review.before = accepted;
-        review.after = now.clone();
-    }
-    Ok(Some((review, overlaps)))
-}
-
-/// What becomes of the reviews of the files in `changes` once those are applied.
-pub(super) async fn after_edit(
-    edits: &Edits,
-    changes: &ChangeSet,
-    for_review: bool,
-) -> Result<Vec<SessionEvent>, ChatError> {
-    let mut events = Vec::new();
-    for change in changes.changes() {
-        let review = match current(edits, change.path.name(), &change.before).await? {
-            Some((mut review, false)) => {
-                if !for_review
-                    && let Some(accepted) =
-                        merge::carry(&change.before, &change.after, &review.before).await?
-                {
-                    review.before = accepted;
-                }
-                review.after.clone_from(&change.after);
-                review
-            }
-            // The user has reworked the earlier edits, which makes them the user's own.
-            Some((_, true)) if !for_review => FileChange::new(change.path.clone(), None, None),
-            None if !for_review => continue,
-            _ => change.clone(),
-        };
-        events.push(event(edits, &review).await?);
-    }
-    Ok(events)
-}
-
-pub(super) async fn event(edits: &Edits, review: &FileChange) -> Result<SessionEvent, ChatError> {
-    let settled = FileChange::new(review.path.clone(), None, None);
-    let review = if merge::same(&review.before, &review.after) { &settled } else { review };
-    Ok(SessionEvent::ReviewUpdated { file: super::store(edits, review).await? })
+/// An empty file that is new or deleted has no lines to show.
+fn whole_diff(change: &FileChange) -> String {
+    let diff = change.diff();
+    change.note().filter(|_| diff.is_empty()).map_or(diff, |note| note + "\n")
 }

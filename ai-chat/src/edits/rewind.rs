@@ -1,10 +1,10 @@
-use std::collections::BTreeMap;
+//! Takes back turns: the last ones with their conversation, or the changes of any one.
 
-use ai_core::FileChange;
+use std::collections::HashSet;
 
-use super::Edits;
-use super::{merge, review};
-use crate::log::{ChangeCause, ChatError, FileRecord, Recorder, SessionEvent};
+use super::take_back::{Plan, Restored};
+use super::{Edits, Writer};
+use crate::log::{ChangeCause, ChatError, FileRecord, Record, SessionEvent};
 use crate::view::{self, SessionState};
 
 /// What a rewind took back.
@@ -17,149 +17,184 @@ pub struct Rewind {
     pub input: String,
     /// The files that were restored.
     pub files: Vec<String>,
-    /// The commands that those turns ran. What they did is **not** undone.
+    /// See [`Restored::kept`].
+    pub kept: Vec<String>,
+    /// The commands of those turns whose changes were not tracked. What they did is **not** undone.
     pub commands: Vec<String>,
+    /// The others that ran outside the sandbox. What they did outside the workspace is not undone.
+    pub unconfined: Vec<String>,
+}
+
+/// What some turns have done to the files.
+#[derive(Default)]
+struct Deeds {
+    changes: Vec<FileRecord>,
+    /// Files that the turns' reports name, and whose records are damaged.
+    lost: Vec<String>,
+    not_undoable: Vec<String>,
+    untracked: Vec<String>,
+    unconfined: Vec<String>,
 }
 
 impl Edits {
     /// Goes back to just before `turn`, or before the last one.
     pub(crate) async fn rewind(
         &self,
-        recorder: &Recorder,
+        writer: &Writer,
         turn: Option<u32>,
         with_files: bool,
     ) -> Result<Rewind, ChatError> {
-        let (rewind, edits) = self.since(turn)?;
-        self.take_back(recorder, rewind, if with_files { edits } else { Vec::new() }).await
+        let _editing = self.editing.lock().await;
+        let (turn, input, deeds) = self.since(turn)?;
+        let plan = if with_files { self.plan_for(&deeds).await } else { Plan::default() };
+        let then = vec![SessionEvent::Rewound { turn }];
+        let Restored { files, mut kept } =
+            self.carry_out(writer, plan, ChangeCause::Rewind, then).await?;
+        kept.extend(deeds.without_copy().filter(|_| with_files));
+        Ok(Rewind {
+            turn,
+            input,
+            files,
+            kept,
+            commands: deeds.untracked,
+            unconfined: deeds.unconfined,
+        })
     }
 
-    /// What has happened from the start of `turn` on, and the edits among it.
-    fn since(&self, turn: Option<u32>) -> Result<(Rewind, Vec<FileRecord>), ChatError> {
+    /// Takes back the changes of `turn` alone, or with `None` the last that were made in the background.
+    pub(crate) async fn revert(
+        &self,
+        writer: &Writer,
+        turn: Option<u32>,
+    ) -> Result<Restored, ChatError> {
+        let _editing = self.editing.lock().await;
+        let deeds = {
+            let all = self.log.borrow();
+            let live = view::live(&all);
+            match turn {
+                Some(turn) if view::start_of(&live, turn) == live.len() => {
+                    return Err(ChatError::no_such_turn(turn, SessionState::of(&live).turn));
+                }
+                Some(turn) => {
+                    let rest = &live[view::start_of(&live, turn)..];
+                    Deeds::of(&rest[..view::start_of(rest, turn + 1)], u32::MAX)
+                }
+                None => Deeds { changes: last_in_background(&live), ..Deeds::default() },
+            }
+        };
+        let plan = self.plan_for(&deeds).await;
+        let then = (!plan.changes.is_empty()).then_some(SessionEvent::Reverted { turn });
+        let mut restored =
+            self.carry_out(writer, plan, ChangeCause::Revert, Vec::from_iter(then)).await?;
+        restored.kept.extend(deeds.without_copy());
+        Ok(restored)
+    }
+
+    async fn plan_for(&self, deeds: &Deeds) -> Plan {
+        let mut plan = self.plan(&deeds.changes).await;
+        for path in &deeds.lost {
+            let problem = format!(
+                "the record of a change to {path} is damaged; `/reject` may still take it back"
+            );
+            plan.failures.push((path.clone(), ChatError::Invalid(problem)));
+        }
+        plan
+    }
+
+    /// The number of `turn`, what the user typed for it, and what has been done from its start on.
+    fn since(&self, turn: Option<u32>) -> Result<(u32, String, Deeds), ChatError> {
         let all = self.log.borrow();
         let live = view::live(&all);
         let last = SessionState::of(&live).turn;
-        let mut rewind = Rewind { turn: turn.unwrap_or(last), ..Rewind::default() };
-        let live = &live[view::start_of(&live, rewind.turn)..];
-        let Some(SessionEvent::TurnStarted { message, .. }) =
-            live.first().map(|record| &record.event)
+        let first = turn.unwrap_or(last);
+        let live = &live[view::start_of(&live, first)..];
+        let Some(SessionEvent::TurnStarted { message, .. }) = live.first().map(|it| &it.event)
         else {
-            return Err(ChatError::no_such_turn(rewind.turn, last));
+            return Err(ChatError::no_such_turn(first, last));
         };
-        let count = |is_it: fn(&SessionEvent) -> bool| {
-            live.iter().filter(|record| is_it(&record.event)).count()
-        };
-        let starts = count(|event| matches!(event, SessionEvent::TurnStarted { .. }));
-        if turn.is_none()
-            && count(|event| matches!(event, SessionEvent::TurnFinished { .. })) > starts
-        {
-            let problem = format!(
+        let ends = live.iter().filter(|it| matches!(it.event, SessionEvent::TurnFinished { .. }));
+        if turn.is_none() && ends.count() > 1 {
+            return Err(ChatError::Invalid(format!(
                 "the start of the last turn is damaged; `/rewind {last}` takes it back with the one before"
-            );
-            return Err(ChatError::Invalid(problem));
+            )));
         }
-        rewind.input.clone_from(&message.input);
-        let mut started: &[FileRecord] = &[];
-        let mut edits = Vec::new();
-        for record in live {
-            match &record.event {
-                // A rejection in review is the user's own edit, and stays.
+        Ok((first, message.input.clone(), Deeds::of(live, first)))
+    }
+}
+
+impl Deeds {
+    /// A revert of the turn `first` or a later one is among the changes, so that they form one chain. Any
+    /// other revert or rejection is the user's own edit, and stays.
+    fn of(records: &[&Record], first: u32) -> Self {
+        let mut deeds = Self::default();
+        // Each set of changes with whether it counts. Unless its end says otherwise, it was made.
+        let mut sets: Vec<(ChangeCause, &[FileRecord], bool)> = Vec::new();
+        let mut reverts = Vec::new();
+        let mut reported = Vec::new();
+        let mut starting: Option<(&String, bool)> = None;
+        for record in records {
+            match record.event.innermost().1 {
                 SessionEvent::ChangesStarted { cause, files, .. } => {
-                    started = if *cause == ChangeCause::Edit { files } else { &[] };
+                    sets.push((*cause, files, cause.is_the_agents()))
                 }
-                SessionEvent::ChangesFinished { applied: true } => edits.extend_from_slice(started),
-                SessionEvent::TurnFinished { report, .. } => {
-                    rewind.commands.extend(report.commands.iter().map(|run| run.command.clone()));
+                SessionEvent::ChangesFinished { applied: false } => _ = sets.pop(),
+                SessionEvent::Reverted { turn } => {
+                    reverts.push(sets.len());
+                    if let Some((ChangeCause::Revert, _, counts)) = sets.last_mut() {
+                        *counts = turn.is_some_and(|turn| turn >= first);
+                    }
                 }
+                SessionEvent::Redone { copies: 0 } => {
+                    if let Some((ChangeCause::Revert, _, counts)) =
+                        reverts.pop().and_then(|end| sets.get_mut(end.checked_sub(1)?))
+                    {
+                        *counts = false;
+                    }
+                }
+                SessionEvent::ToolStarted {
+                    command: Some(line),
+                    effect: ai_core::Effect::Execute,
+                    sandboxed,
+                    ..
+                } => {
+                    deeds.untracked.push(line.clone());
+                    starting = Some((line, *sandboxed));
+                }
+                SessionEvent::Tracking { mark: Some(_) } => {
+                    if let Some((line, sandboxed)) = starting.take() {
+                        deeds.untracked.pop();
+                        deeds.unconfined.extend((!sandboxed).then(|| line.clone()));
+                    }
+                }
+                SessionEvent::ToolFinished { .. } => starting = None,
+                SessionEvent::NotUndoable { paths } => deeds.not_undoable.extend_from_slice(paths),
+                SessionEvent::TurnFinished { report, .. } => reported.extend(&report.files),
                 _ => {}
             }
         }
-        Ok((rewind, edits))
+        deeds.changes = sets.iter().filter(|set| set.2).flat_map(|set| set.1).cloned().collect();
+        let mut known: HashSet<_> = deeds.changes.iter().map(|file| &file.path).collect();
+        deeds.lost =
+            reported.iter().filter(|it| known.insert(&it.path)).map(|it| it.path.clone()).collect();
+        deeds
     }
 
-    async fn take_back(
-        &self,
-        recorder: &Recorder,
-        mut rewind: Rewind,
-        edits: Vec<FileRecord>,
-    ) -> Result<Rewind, ChatError> {
-        let _editing = self.editing.lock().await;
-        let mut by_file: BTreeMap<&str, Vec<&FileRecord>> = BTreeMap::new();
-        edits.iter().for_each(|edit| by_file.entry(&edit.path).or_default().push(edit));
-        let mut changes = Vec::new();
-        let mut conflicts = Vec::new();
-        let mut events = Vec::new();
-        for (path, edits) in by_file {
-            match self.take_back_file(&edits).await? {
-                Some((change, review)) => {
-                    changes.push(change);
-                    events.extend(review);
-                }
-                None => conflicts.push(path.to_owned()),
-            }
-        }
-        if !conflicts.is_empty() {
-            return Err(ChatError::Conflict(conflicts));
-        }
-        let set = super::in_undo_order(changes);
-        rewind.files = set.changes().iter().map(|change| change.path.to_string()).collect();
-        rewind.files.sort();
-        events.push(SessionEvent::Rewound { turn: rewind.turn });
-        super::apply(
-            self,
-            recorder,
-            |events| recorder.write(events),
-            &set,
-            ChangeCause::Rewind,
-            events,
-        )
-        .await?;
-        Ok(rewind)
+    fn without_copy(&self) -> impl Iterator<Item = String> {
+        self.not_undoable.iter().map(|path| format!("{path} (there is no copy of it)"))
     }
+}
 
-    /// The change that takes one file's edits back, and what becomes of its review. `None` on a conflict.
-    async fn take_back_file(
-        &self,
-        edits: &[&FileRecord],
-    ) -> Result<Option<(FileChange, Option<SessionEvent>)>, ChatError> {
-        // Edits with nothing in between are one. The user may have taken back some of them already,
-        // which only merges with the net change.
-        let runs = edits.chunk_by(|a, b| {
-            a.after.as_ref().map(|it| &it.digest) == b.before.as_ref().map(|it| &it.digest)
-        });
-        let mut undo: Option<FileChange> = None;
-        let mut review = None;
-        for run in runs.rev() {
-            let ([first, ..], [.., last]) = (run, run) else { continue };
-            let edit =
-                super::load(self, &FileRecord { after: last.after.clone(), ..(*first).clone() })
-                    .await?;
-            let undo = match &mut undo {
-                Some(undo) => undo,
-                None => {
-                    let now = self.ai.files()?.state_if_file(&edit.path).await?;
-                    review = review::current(self, edit.path.name(), &now).await?;
-                    undo.insert(FileChange::new(edit.path.clone(), now.clone(), now))
-                }
-            };
-            let Some(state) = merge::carry(&edit.after, &edit.before, &undo.after).await? else {
-                return Ok(None);
-            };
-            undo.after = state;
-            undo.own_folder = edit.own_folder;
-            if let Some((pending, _)) = &mut review {
-                // What was accepted loses the edit too, if it had it.
-                if let Some(accepted) =
-                    merge::carry(&edit.after, &edit.before, &pending.before).await?
-                {
-                    pending.before = accepted;
-                }
-                pending.after.clone_from(&undo.after);
+/// What has changed in the background since the start of the last turn that has any such change.
+fn last_in_background(live: &[&Record]) -> Vec<FileRecord> {
+    let mut sets = Vec::new();
+    for record in live.iter().rev() {
+        match &record.event {
+            SessionEvent::ChangesStarted { cause: ChangeCause::Background, files, .. } => {
+                sets.push(files)
             }
+            SessionEvent::TurnStarted { .. } if !sets.is_empty() => break,
+            _ => {}
         }
-        let event = match review {
-            Some((pending, _)) => Some(review::event(self, &pending).await?),
-            None => None,
-        };
-        Ok(undo.map(|undo| (undo, event)))
     }
+    sets.into_iter().rev().flatten().cloned().collect()
 }

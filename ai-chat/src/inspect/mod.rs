@@ -8,7 +8,9 @@ mod pretend;
 mod recorded;
 mod replay;
 mod report;
+mod why;
 
 pub use explain::Explanation;
 pub use parts::{ContextPart, ContextPartKind};
 pub use report::{Divergence, RecordedExchange, Replay};
+pub use why::Authorship;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use ai_core::{
     Context, DynTool, Effect, LanguageModel, ModelInfo, ModelNeed, ModelRequest, ModelStream,
-    ResolvedPrompt, ToolCall, ToolError, ToolSpec, async_trait,
+    Permit, ResolvedPrompt, ToolCall, ToolError, ToolSpec, async_trait,
 };
 use ai_support::lock;
 use futures::future::BoxFuture;
@@ -56,7 +56,7 @@ impl RecordedTurn {
         let mut conversations = HashMap::<_, RecordedConversation>::new();
         let mut agent = None;
         let mut was_stopped = true;
-        // The conversation of each call that has begun an edit, and the call whose edit is the latest.
+        // The conversation of each call that has begun, and the call whose edit is the latest.
         let mut editors = HashMap::new();
         let mut editing = None;
         for record in records {
@@ -72,8 +72,8 @@ impl RecordedTurn {
                 SessionEvent::ToolCalled { call } => own.call_ids.push_back(call.id.clone()),
                 SessionEvent::ToolStarted { call, effect, .. } => {
                     own.add(call, event);
+                    editors.insert(call, within);
                     if *effect == Effect::Edit {
-                        editors.insert(call, within);
                         editing = Some(call);
                     }
                 }
@@ -272,7 +272,7 @@ impl World for RecordedTurn {
         Job::new(call, false, async move {
             let output = match calls::prepare(tool, call, &cx).await {
                 Ok(action) if action.effect() == Effect::Read => {
-                    calls::execute(turn, call, action, false, false).await?
+                    calls::execute(turn, call, action, Permit::default(), false).await?
                 }
                 // An embedder's tool has taken that name.
                 Ok(_) => return play_run(turn, events).await,

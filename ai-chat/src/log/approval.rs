@@ -9,7 +9,7 @@ pub enum Answer {
     Once,
     /// Run it, and allow its grants for this session.
     Session,
-    /// Run it, and allow its grants from now on.
+    /// Run it, and allow its grants in this workspace from now on.
     Always,
     /// Do not run it. The model is told the reason, which may be empty.
     Reject(String),

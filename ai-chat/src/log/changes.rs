@@ -1,4 +1,4 @@
-use ai_core::Digest;
+use ai_core::{Digest, FileKind};
 use serde::{Deserialize, Serialize};
 
 ai_support::named_enum! {
@@ -10,6 +10,21 @@ ai_support::named_enum! {
         Rewind = "rewind",
         /// The user rejected an edit in review.
         Review = "review",
+        /// A command changed them.
+        Command = "command",
+        /// They changed while only a background process ran, so they may be the user's own edits.
+        Background = "background",
+        /// The user took back one turn's changes.
+        Revert = "revert",
+        /// The user took back a rewind or a revert.
+        Redo = "redo",
+    }
+}
+
+impl ChangeCause {
+    /// Whether such changes are a turn's own, which its undo takes back.
+    pub fn is_the_agents(self) -> bool {
+        matches!(self, Self::Edit | Self::Command)
     }
 }
 
@@ -35,6 +50,26 @@ pub struct FileRecord {
     /// Lines removed.
     #[serde(default)]
     pub removed: usize,
+    /// It is excluded, or a copy of a file that is. Its contents are kept only for undo: do not show them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_secret: bool,
+}
+
+impl FileRecord {
+    /// A change of `path` from `before` to `after`, with no diff.
+    pub fn new(path: String, before: Option<StoredFile>, after: Option<StoredFile>) -> Self {
+        let diff = String::new();
+        Self { path, before, after, own_folder: None, diff, added: 0, removed: 0, is_secret: false }
+    }
+
+    /// Whether it is about a folder alone. Undo needs those, and people do not.
+    pub fn is_folder(&self) -> bool {
+        self.sides().all(|side| side.kind == FileKind::Folder)
+    }
+
+    pub(crate) fn sides(&self) -> impl Iterator<Item = &StoredFile> {
+        self.before.iter().chain(&self.after)
+    }
 }
 
 /// The contents of a file, by reference.
@@ -46,4 +81,18 @@ pub struct StoredFile {
     /// Its Unix permission bits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mode: Option<u32>,
+    /// What it is.
+    #[serde(default, skip_serializing_if = "is_file")]
+    pub kind: FileKind,
+}
+
+impl StoredFile {
+    /// The reference to contents with that digest.
+    pub fn new(kind: FileKind, digest: Digest, mode: Option<u32>) -> Self {
+        Self { digest, mode, kind }
+    }
+}
+
+fn is_file(kind: &FileKind) -> bool {
+    *kind == FileKind::File
 }

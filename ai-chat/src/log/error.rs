@@ -33,7 +33,7 @@ pub enum ChatError {
     /// The message, command or argument makes no sense here.
     #[error("{0}")]
     Invalid(String),
-    /// Taking a change back would overwrite later edits to these files, so nothing was written.
+    /// All that would be taken back overlaps with later edits to these files, so nothing was written.
     #[error(
         "later edits overlap with what would be taken back in {}; nothing was changed. Take those \
          edits out and try again, or keep the files as they are",

@@ -188,7 +188,7 @@ pub enum SessionEvent {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         denial: Option<Denial>,
     },
-    /// Files are about to change. Their contents are safe in the store.
+    /// Files are about to change, or a command has changed them. Their contents are safe in the store.
     #[non_exhaustive]
     ChangesStarted {
         /// Why.
@@ -204,6 +204,20 @@ pub enum SessionEvent {
     ChangesFinished {
         /// Whether they were made.
         applied: bool,
+    },
+    /// Commands may change files from here on, or no longer do.
+    #[non_exhaustive]
+    Tracking {
+        /// How the [`Tracker`](crate::Tracker) names the workspace's state now. After a crash, what has
+        /// changed since is found by this.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mark: Option<String>,
+    },
+    /// A command has changed these, and there is no copy to go back to.
+    #[non_exhaustive]
+    NotUndoable {
+        /// Files or folders, by their names in the workspace.
+        paths: Vec<String>,
     },
     /// A file has edits that the user has yet to accept or reject.
     #[non_exhaustive]
@@ -287,6 +301,18 @@ pub enum SessionEvent {
     Rewound {
         /// That turn's number.
         turn: u32,
+    },
+    /// The changes just made took back those of one turn.
+    #[non_exhaustive]
+    Reverted {
+        /// That turn's number, or `None` for what had changed in the background.
+        turn: Option<u32>,
+    },
+    /// The last rewind or revert was taken back.
+    #[non_exhaustive]
+    Redone {
+        /// How many of the events that follow are copies of those that it had dropped.
+        copies: usize,
     },
     /// An event from a later version of Oriel.
     #[serde(other)]

@@ -21,7 +21,7 @@ named_enum! {
     /// What may happen without asking. Deny rules and settings for single tools come first.
     #[derive(Default)]
     pub enum ApprovalMode {
-        /// Reads.
+        /// Reads, and commands that can only read.
         #[default]
         Ask = "ask",
         /// Reads, edits in the workspace, and commands in a sandbox.

@@ -65,8 +65,11 @@ impl fmt::Display for Outcome {
 #[serde(default)]
 #[non_exhaustive]
 pub struct TurnReport {
-    /// The files that its edit tools changed.
+    /// The files that its edits and commands changed.
     pub files: Vec<FileSummary>,
+    /// What its commands changed that cannot be undone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_undoable: Vec<String>,
     /// The commands that it ran.
     pub commands: Vec<CommandRun>,
     /// Its model replies.

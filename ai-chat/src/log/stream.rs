@@ -51,7 +51,7 @@ pub struct Turn {
     events: Events,
     cancel: DropGuard,
     answer: String,
-    end: Option<(Outcome, TurnReport)>,
+    end: Option<Box<(Outcome, TurnReport)>>,
 }
 
 /// How a turn ended.
@@ -84,7 +84,8 @@ impl Turn {
     /// Waits for the end.
     pub async fn finish(mut self) -> TurnEnd {
         while self.next().await.is_some() {}
-        let (outcome, report) = self.end.unwrap_or((Outcome::Interrupted, TurnReport::default()));
+        let (outcome, report) =
+            self.end.map_or((Outcome::Interrupted, TurnReport::default()), |end| *end);
         TurnEnd { answer: self.answer, outcome, report }
     }
 }
@@ -103,7 +104,7 @@ impl Stream for Turn {
                 self.answer.clear()
             }
             Some(SessionEvent::TurnFinished { outcome, report }) => {
-                self.end = Some((outcome.clone(), report.clone()));
+                self.end = Some(Box::new((outcome.clone(), report.clone())));
             }
             _ => {}
         }

@@ -1,7 +1,7 @@
 //! Undo and review, with the session locked.
 
 use super::Session;
-use crate::edits::{Review, Rewind};
+use crate::edits::{Edits, Restored, Review, Rewind, Writer};
 use crate::log::ChatError;
 
 impl Session {
@@ -12,8 +12,8 @@ impl Session {
 
     /// Takes the files and the conversation back to just before `turn`.
     ///
-    /// Edits that the user has made since are kept. If they overlap with what would be taken back,
-    /// this fails with [`ChatError::Conflict`] and changes nothing.
+    /// Edits that the user has made since are kept, and so is any hunk that they overlap with. If that
+    /// leaves nothing to take back, this fails with [`ChatError::Conflict`] and changes nothing.
     pub async fn rewind(&self, turn: u32) -> Result<Rewind, ChatError> {
         self.go_back(Some(turn), true).await
     }
@@ -24,14 +24,50 @@ impl Session {
     }
 
     async fn go_back(&self, turn: Option<u32>, with_files: bool) -> Result<Rewind, ChatError> {
+        if with_files {
+            self.check_known_workspace()?;
+        }
+        self.with_edits(move |edits, writer| async move {
+            edits.rewind(&writer, turn, with_files).await
+        })
+        .await
+    }
+
+    /// Takes back what `turn` did to the files, and keeps the conversation and the later turns' changes.
+    /// The model is told at the next turn.
+    pub async fn revert(&self, turn: u32) -> Result<Restored, ChatError> {
+        self.check_known_workspace()?;
+        self.with_edits(move |edits, writer| async move { edits.revert(&writer, Some(turn)).await })
+            .await
+    }
+
+    /// Takes back what last changed while only a background process ran. No undo does, since that may
+    /// have been the user.
+    pub async fn revert_background(&self) -> Result<Restored, ChatError> {
+        self.check_known_workspace()?;
+        self.with_edits(|edits, writer| async move { edits.revert(&writer, None).await }).await
+    }
+
+    /// Takes back the last rewind or revert, unless there has been a turn since. The turns that come back
+    /// are given again by [`events`](Self::events).
+    pub async fn redo(&self) -> Result<Restored, ChatError> {
+        self.check_known_workspace()?;
+        self.with_edits(|edits, writer| async move { edits.redo(&writer).await }).await
+    }
+
+    async fn with_edits<T, F>(
+        &self,
+        work: impl FnOnce(Edits, Writer) -> F + Send + 'static,
+    ) -> Result<T, ChatError>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, ChatError>> + Send,
+    {
         if self.event_count() == 0 {
             return Err(ChatError::no_such_turn(0, 0));
         }
         let edits = self.edits();
-        self.exclusively(
-            move |recorder| async move { edits.rewind(&recorder, turn, with_files).await },
-        )
-        .await
+        self.exclusively(move |recorder| work(edits, Writer::between_turns(&recorder))).await
     }
 
     /// The edits that wait for review. The user's own later edits are not part of them.
@@ -78,15 +114,16 @@ impl Session {
     ) -> Result<Vec<String>, ChatError> {
         let edits = self.edits();
         let file = match file {
-            Some(file) => Some(self.ai().files()?.resolve(file).await?.to_string()),
+            Some(file) => Some(edits.name_in_review(file).await?),
             None if hunk.is_some() => {
                 return Err(ChatError::Invalid("name the file of that hunk".into()));
             }
-            None if edits.count_pending() == 0 => return Ok(Vec::new()),
+            None if edits.pending().is_empty() => return Ok(Vec::new()),
             None => None,
         };
-        self.exclusively(move |recorder| async move {
-            edits.settle(&recorder, accept, file.as_deref(), hunk).await
+        self.check_known_workspace()?;
+        self.with_edits(move |edits, writer| async move {
+            edits.settle(&writer, accept, file.as_deref(), hunk).await
         })
         .await
     }

@@ -1,5 +1,7 @@
+use std::collections::HashSet;
+
 use super::Session;
-use crate::log::{ChatError, Record, SessionEvent, StoredSession};
+use crate::log::{ChatError, FileRecord, Record, SessionEvent, SessionHeader, StoredSession};
 use crate::view;
 
 impl Session {
@@ -12,7 +14,7 @@ impl Session {
         if !(1..=last).contains(&turn) {
             return Err(ChatError::no_such_turn(turn, last));
         }
-        let records: Vec<Record> = {
+        let mut records: Vec<Record> = {
             let all = self.0.log.borrow();
             let live = view::live(&all);
             let kept = live[..view::start_of(&live, turn + 1)].iter().copied();
@@ -26,27 +28,52 @@ impl Session {
             .cloned()
             .collect()
         };
+        // So do its background processes.
+        if let Some(last) =
+            records.iter().rfind(|it| matches!(it.event, SessionEvent::Tracking { .. }))
+        {
+            records.push(Record { event: SessionEvent::Tracking { mark: None }, ..*last });
+        }
         let mut header = self.0.service.new_header();
         header.title = self.header().title;
         header.forked_from = Some(self.id().clone());
-        let store = &self.service().0.store;
-
-        let mut writer = store.lock(&header, true).await?;
-        for record in &records {
-            let SessionEvent::ChangesStarted { files, .. } = &record.event else { continue };
-            // Collected, since a closure that lives across an await would make this future not `Send`.
-            let sides = files.iter().flat_map(|file| file.before.iter().chain(&file.after));
-            for stored in Vec::from_iter(sides) {
-                let bytes = store.get_file(self.id(), &stored.digest).await?;
-                store.put_file(&header.id, &stored.digest, &bytes).await?;
+        let position = match self.store_copy(&header, &records).await {
+            Ok(position) => position,
+            Err(error) => {
+                // Or the empty session would count as the latest.
+                _ = self.service().0.store.delete(&header.id).await;
+                return Err(error);
             }
-        }
-        let position = writer.append(&records).await?;
-        writer.sync().await?;
-
+        };
         let fork = self.0.service.adopt(StoredSession::new(header, records, position));
         fork.configure(|options| *options = self.options());
         fork.choices().on_ask.clone_from(&self.choices().on_ask);
         Ok(fork)
+    }
+
+    /// Stores a session of `records`, with the files that they refer to. Gives its position.
+    async fn store_copy(
+        &self,
+        header: &SessionHeader,
+        records: &[Record],
+    ) -> Result<u64, ChatError> {
+        let store = &self.service().0.store;
+        let mut writer = store.lock(header, true).await?;
+        // The records go first, so that a kill leaves no empty session either.
+        let position = writer.append(records).await?;
+        let mut digests = HashSet::new();
+        for record in records {
+            if let SessionEvent::ChangesStarted { files, .. } = &record.event {
+                digests.extend(files.iter().flat_map(FileRecord::sides).map(|side| &side.digest));
+            }
+        }
+        for digest in digests {
+            // A copy that the original has lost costs the fork no more than that.
+            if let Ok(bytes) = store.get_file(self.id(), digest).await {
+                store.put_file(&header.id, digest, &bytes).await?;
+            }
+        }
+        writer.sync().await?;
+        Ok(position)
     }
 }

@@ -12,7 +12,7 @@ mod status;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use ai_core::Ai;
+use ai_core::{Ai, Processes};
 use ai_support::lock;
 use tokio::sync::watch;
 
@@ -24,7 +24,7 @@ use state::{Phase, State};
 pub use status::{SessionStatus, TurnStart};
 
 use crate::approval::{Ask, Choices};
-use crate::edits::Edits;
+use crate::edits::{Edits, Tracking};
 use crate::input::Parser;
 use crate::log::{
     ChatError, Events, Log, PlanStep, Record, SessionEvent, SessionHeader, SessionId,
@@ -46,6 +46,8 @@ pub(crate) struct Inner {
     state: watch::Sender<State>,
     /// A running turn shares these.
     choices: Arc<Mutex<Choices>>,
+    processes: Processes,
+    tracking: Arc<Mutex<Tracking>>,
 }
 
 impl Session {
@@ -55,7 +57,13 @@ impl Session {
         let mut state = State { phase: Phase::Idle, header, position, notices: Vec::new() };
         state.note_damage(damaged);
         let choices = Choices { options: service.0.options.clone(), ..Choices::default() };
+        let is_command = |record: &&Record| {
+            matches!(record.event.innermost().1, SessionEvent::ToolStarted { command: Some(_), .. })
+        };
+        let commands = records.iter().filter(is_command).count();
         Self(Arc::new(Inner {
+            processes: Processes::after(commands.try_into().unwrap_or_default()),
+            tracking: Arc::default(),
             service: service.clone(),
             id,
             world,
@@ -110,9 +118,14 @@ impl Session {
         view::live(&self.0.log.borrow()).into_iter().map(|record| record.event.clone()).collect()
     }
 
-    /// What a file held on one side of a change.
+    /// What a file held on one side of a change. Do not show that of a [secret](crate::FileRecord::is_secret).
     pub async fn file_contents(&self, file: &StoredFile) -> Result<Vec<u8>, ChatError> {
         Ok(self.0.service.0.store.get_file(self.id(), &file.digest).await?)
+    }
+
+    /// Its commands. Those that run in the background end when the last handle to the session is dropped.
+    pub fn processes(&self) -> &Processes {
+        &self.0.processes
     }
 
     /// The service that it belongs to.
@@ -156,13 +169,16 @@ impl Session {
     }
 
     pub(crate) fn edits(&self) -> Edits {
-        let Service { ai, store, editing, .. } = &*self.0.service.0;
+        let Service { ai, store, tracker, editing, .. } = &*self.0.service.0;
         Edits {
             ai: ai.clone(),
             store: store.clone(),
             id: self.id().clone(),
             log: self.0.log.clone(),
             editing: editing.clone(),
+            tracker: tracker.clone(),
+            processes: self.0.processes.clone(),
+            tracking: self.0.tracking.clone(),
         }
     }
 }

@@ -4,9 +4,9 @@ use ai_core::text;
 
 use super::Session;
 use super::state::{Lease, Phase, State};
-use crate::edits;
+use crate::edits::Writer;
 use crate::input::Input;
-use crate::log::{ChatError, Outcome, Recorder, SessionEvent};
+use crate::log::{ChangeCause, ChatError, Outcome, Recorder, SessionEvent};
 use crate::view::SessionState;
 
 const TITLE_BYTES: usize = 80;
@@ -87,14 +87,49 @@ impl Session {
         }
     }
 
-    /// Finishes the edit and the turn that a crash has left open.
-    async fn repair(&self, recorder: &Recorder) -> Result<(), ChatError> {
-        let SessionState { unsettled, progress, .. } = self.state();
-        // A scratch copy must not touch the files.
-        if let Some(changes) = unsettled.filter(|_| self.service().0.original.is_none()) {
-            let notice = edits::roll_back(&self.edits(), recorder, &changes.files).await?;
-            self.0.state.send_modify(|state| state.notices.push(notice));
+    /// Fails if the name of the session's folder is lost, since its files may then be another project's.
+    pub(super) fn check_known_workspace(&self) -> Result<(), ChatError> {
+        if self.header().workspace.is_empty() && !self.0.service.workspace_name().is_empty() {
+            return Err(ChatError::Invalid(format!(
+                "session {} does not say which folder it belongs to, so it changes no file here; \
+                 `/rewind TURN keep-files` takes back only the conversation",
+                self.id()
+            )));
         }
+        Ok(())
+    }
+
+    /// Finishes the edit and the command that a crash has left open, and gives what to tell the user.
+    async fn repair_files(&self, recorder: &Recorder) -> Result<Vec<String>, ChatError> {
+        let SessionState { unsettled, progress, .. } = self.state();
+        let edits = self.edits();
+        let writer = Writer::between_turns(recorder);
+        let mut notices = Vec::new();
+        if let Some(changes) = &unsettled {
+            // Without the store's note, the changes were finished and the line that says so is damaged.
+            let is_cut = edits.store.unsettled().await?.contains(self.id());
+            if is_cut && !matches!(changes.cause, ChangeCause::Command | ChangeCause::Background) {
+                notices.push(edits.roll_back(&writer, &changes.files).await?);
+            } else {
+                recorder.write([SessionEvent::ChangesFinished { applied: true }]);
+            }
+        }
+        notices.extend(edits.resume_tracking(&writer, progress.running_command()).await);
+        recorder.flush().await?;
+        if unsettled.is_some() || progress.is_open {
+            edits.store.set_unsettled(self.id(), false).await?;
+        }
+        Ok(notices)
+    }
+
+    /// Finishes all that a crash has left open.
+    async fn repair(&self, recorder: &Recorder) -> Result<(), ChatError> {
+        // A scratch copy must not touch the files.
+        if self.service().0.original.is_none() && self.check_known_workspace().is_ok() {
+            let notices = self.repair_files(recorder).await?;
+            self.0.state.send_modify(|state| state.notices.extend(notices));
+        }
+        let progress = self.state().progress;
         if progress.is_open {
             let mut events = progress.cancel_open_calls();
             let unheard = progress.queued.into_iter().map(|text| Input::plain(text.into()).message);

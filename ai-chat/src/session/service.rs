@@ -10,7 +10,7 @@ use ai_support::lock;
 use super::{Session, SessionCommand};
 use crate::agents;
 use crate::approval::{Approver, Rules};
-use crate::edits::Edits;
+use crate::edits::{Edits, Tracker};
 use crate::input::{CommandInfo, InputCompletion, Marker, Parser};
 use crate::log::{
     ChatError, MemoryStore, SessionFilter, SessionHeader, SessionId, SessionOptions, SessionStore,
@@ -26,6 +26,7 @@ pub struct ChatService(pub(crate) Arc<Service>);
 pub(crate) struct Service {
     pub(crate) ai: Ai,
     pub(crate) store: Arc<dyn SessionStore>,
+    pub(crate) tracker: Option<Arc<dyn Tracker>>,
     pub(crate) agents: Vec<Arc<dyn ChatAgent>>,
     pub(crate) commands: Vec<Arc<dyn SessionCommand>>,
     pub(crate) extensions: Arc<Extensions>,
@@ -54,7 +55,14 @@ impl ChatService {
     pub(crate) fn scratch_copy(&self, ai: Ai) -> Self {
         let store = Arc::new(MemoryStore::default());
         let original = Some(self.clone());
-        Self(Arc::new(Service { ai, store, open: Arc::default(), original, ..(*self.0).clone() }))
+        Self(Arc::new(Service {
+            ai,
+            store,
+            tracker: None,
+            open: Arc::default(),
+            original,
+            ..(*self.0).clone()
+        }))
     }
 
     /// Replaces what is always allowed and always denied, for every session from its next call on.
@@ -190,8 +198,8 @@ impl ChatService {
         Ok(())
     }
 
-    /// Takes back any change set that a crash left half applied in this workspace, and says what it
-    /// did. Call it at start-up.
+    /// Takes back any change set that a crash left half applied in this workspace, records what an
+    /// interrupted command had changed, and says what it did. Call it at start-up.
     pub async fn recover(&self) -> Result<Vec<String>, ChatError> {
         let mut notices = Vec::new();
         for id in self.0.store.unsettled().await? {

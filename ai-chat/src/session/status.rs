@@ -49,7 +49,7 @@ impl Session {
             context_tokens: self.context_tokens(),
             context_window: known.as_ref().and_then(|info| info.context_window),
             model: known.map(|info| info.id).or(model).unwrap_or_else(|| "no model".to_owned()),
-            files_to_review: self.edits().count_pending(),
+            files_to_review: self.edits().pending().len(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Asks the rules, and then the user, whether a call may run.
 
-use ai_core::{Action, Effect, ToolCall};
+use ai_core::{Action, Effect, Permit, ToolCall};
 use tokio::sync::oneshot;
 
 use super::TurnContext;
@@ -9,7 +9,7 @@ use crate::log::{Answer, Denial, SessionEvent};
 
 pub(super) enum Verdict {
     /// `was_shown` says that the user has seen the preview.
-    Run { sandboxed: bool, was_shown: bool },
+    Run { permit: Permit, was_shown: bool },
     /// With the reason in words, for the model.
     Denied(Denial, String),
 }
@@ -34,7 +34,7 @@ pub(super) fn approve<'a>(
         let mut asking = None;
         loop {
             match turn.setup().approver.rule(&pending, turn.options().mode, &protected) {
-                Ruling::Run { sandboxed } => return Verdict::Run { sandboxed, was_shown: false },
+                Ruling::Run(permit) => return Verdict::Run { permit, was_shown: false },
                 Ruling::Deny(denial, why) => return Verdict::Denied(denial, format!("{why}.")),
                 // The answer to the question before this one may settle it.
                 Ruling::Ask { .. } if asking.is_none() => {
@@ -84,6 +84,7 @@ async fn ask(
         call: call.id.clone(),
         answer: answer.clone(),
     }]);
+    let sandboxed = answer != Answer::Once && grants.contains(&Grant::Sandbox);
     match answer {
         Answer::Reject(why) if why.trim().is_empty() => {
             return Verdict::Denied(Denial::Rejected, "the user rejected it.".into());
@@ -104,5 +105,6 @@ async fn ask(
             }
         }
     }
-    Verdict::Run { sandboxed: false, was_shown: true }
+    let permit = turn.setup().approver.permit(&pending, turn.options().mode, sandboxed);
+    Verdict::Run { permit, was_shown: true }
 }

@@ -1,18 +1,20 @@
 //! The stages of one tool call.
 
+use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ai_core::{
-    Action, ChangeSet, CommandRequest, Context, DynTool, Effect, Permit, Preview, ToolCall,
+    Action, CommandRequest, Context, DynTool, Effect, Permit, Preview, Supervisor, ToolCall,
     ToolError, ToolOutput, ToolSpec, text,
 };
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tracing::Instrument;
 
-use super::{TurnContext, TurnSetup};
+use super::TurnContext;
+use super::supervise::Supervision;
 use crate::log::{ChatError, Denial, SessionEvent, ToolStatus};
 
 const PARALLEL_READS: usize = 8;
@@ -66,12 +68,13 @@ pub(super) async fn in_parallel(jobs: Vec<Job<'_>>) -> Result<Vec<CallResult>, C
     stream::iter(runs).buffered(PARALLEL_READS).try_collect().await
 }
 
-/// `cx` for the call with the id `call`, whose live output it records.
+/// `cx` for the call with the id `call`, whose live output and commands it records.
 pub(super) fn context(turn: &TurnContext, cx: &Context, call: &str) -> Context {
+    let supervisor: Arc<dyn Supervisor> = Arc::new(Supervision(turn.clone()));
     let turn = turn.clone();
     let id = call.to_owned();
     let shown = AtomicUsize::new(0);
-    cx.clone().with_call(call).with_live_output(Arc::new(move |piece| {
+    cx.clone().with(supervisor).with_call(call).with_live_output(Arc::new(move |piece| {
         let before = shown.fetch_add(piece.len(), Ordering::Relaxed);
         let text = match MAX_LIVE_OUTPUT_BYTES.checked_sub(before) {
             Some(room) if room >= piece.len() => piece.to_owned(),
@@ -122,24 +125,29 @@ pub(crate) async fn execute(
     turn: &TurnContext,
     call: &ToolCall,
     mut action: Action,
-    sandboxed: bool,
+    permit: Permit,
     was_shown: bool,
 ) -> Result<ToolOutput, ChatError> {
     let command = match action.preview() {
         Preview::Command(command) => Some(command.line.clone()),
         _ => None,
     };
-    let effect = action.effect();
+    let effect = if permit.read_only { Effect::Read } else { action.effect() };
     let title = action.title().to_owned();
     turn.emit(SessionEvent::ToolStarted {
         call: call.id.clone(),
         title,
         effect,
         command,
-        sandboxed,
+        sandboxed: permit.sandboxed,
     });
     if let Some(changes) = action.take_changes() {
-        match apply(turn.clone(), call.id.clone(), changes, !was_shown).await {
+        let own = turn.clone();
+        let id = call.id.clone();
+        let applying = async move {
+            own.setup().edits.apply_call(&own.writer(), &id, &changes, !was_shown).await
+        };
+        match turn.unstoppable(applying).await {
             Err(ChatError::File(error)) => return Ok(ToolError::from(error).into()),
             result => result?,
         }
@@ -147,26 +155,7 @@ pub(crate) async fn execute(
         // Nothing acts on the world before the journal knows of it.
         turn.setup().recorder.sync().await?;
     }
-    let mut permit = Permit::default();
-    permit.sandboxed = sandboxed;
     Ok(without_panic(action.run(None, permit)).await.unwrap_or_else(ToolOutput::from))
-}
-
-/// Applies the changes in a task, because a cancel between two files would leave them half applied.
-async fn apply(
-    turn: TurnContext,
-    call: String,
-    changes: Arc<ChangeSet>,
-    for_review: bool,
-) -> Result<(), ChatError> {
-    let unstoppable = turn.shared.unstoppable.clone().read_owned().await;
-    let task = tokio::spawn(async move {
-        let _unstoppable = unstoppable;
-        let TurnSetup { edits, recorder, .. } = turn.setup();
-        let write = |events| turn.emit_for_session(events);
-        edits.apply_call(recorder, write, &call, &changes, for_review).await
-    });
-    task.await?
 }
 
 /// Records the result of a call that was not let through.
@@ -192,6 +181,11 @@ pub(crate) fn finish(
 ) -> CallResult {
     let ToolOutput { mut text, is_error, mut seen, notice, .. } = output;
     let status = if is_error { ToolStatus::Failed } else { ToolStatus::Done };
+    if let Cow::Owned(without_keys) = turn.ai().secrets().hide(&text) {
+        text = without_keys;
+        // Written back, the stand-in would take the key's place.
+        seen.clear();
+    }
     if is_error {
         // Most APIs have no flag for it.
         text.insert_str(0, "Error: ");

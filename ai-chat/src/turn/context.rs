@@ -10,14 +10,14 @@ use ai_core::{
     Prompts, Reply, ResolvedPrompt, ToolError,
 };
 use ai_support::lock;
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{Brief, CHECK, CallResult, DELEGATING, Extensions, Inbox, Roster, TurnHook, World};
 use super::{reply, run};
 use crate::approval::{Approver, Ask, Choices, Question};
-use crate::edits::Edits;
+use crate::edits::{Edits, Writer};
 use crate::input::{Input, Parser, SlowVariables};
 use crate::log::{
     ChatError, Limits, Outcome, Record, Recorder, SelectionReason, SessionEvent, SessionOptions,
@@ -200,6 +200,7 @@ impl TurnContext {
             .cx
             .clone()
             .with(self.clone())
+            .with_processes(self.setup().edits.processes.clone())
             .with_output_limit(Context::DEFAULT_OUTPUT_LIMIT)
             .with_progress(move |progress| for_progress.progress(progress))
             .with_notices(move |text| for_notices.warn_once(text))
@@ -490,6 +491,21 @@ impl TurnContext {
         let events = events.into();
         events.iter().for_each(|event| self.conversation().apply(event));
         self.record(events);
+    }
+
+    /// Changes files in a task, because a cancel between two of them would leave them half changed.
+    pub(super) async fn unstoppable<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T, ChatError>> + Send + 'static,
+    ) -> Result<T, ChatError> {
+        let guard = self.shared.unstoppable.clone().read_owned().await;
+        tokio::spawn(work.inspect(move |_| drop(guard))).await?
+    }
+
+    /// What changes to files are recorded through.
+    pub(super) fn writer(&self) -> Writer {
+        let turn = self.clone();
+        Writer::new(&self.setup().recorder, move |events| turn.emit_for_session(events))
     }
 
     fn record(&self, events: Vec<SessionEvent>) {

@@ -34,7 +34,11 @@ impl Inbox {
         Ok(())
     }
 
-    pub(super) fn first(&self) -> Option<ChatRequest> {
+    pub(super) fn is_empty(&self) -> bool {
+        lock(&self.waiting).as_ref().is_none_or(VecDeque::is_empty)
+    }
+
+    fn first(&self) -> Option<ChatRequest> {
         lock(&self.waiting).as_ref()?.front().cloned()
     }
 

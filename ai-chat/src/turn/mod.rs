@@ -9,12 +9,14 @@ mod by_prompt;
 pub(crate) mod calls;
 mod context;
 mod hook;
+mod hosts;
 mod inbox;
 mod offer;
 mod repair;
 mod reply;
 mod run;
 mod start;
+mod supervise;
 mod window;
 mod world;
 

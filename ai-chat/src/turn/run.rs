@@ -34,8 +34,10 @@ pub(super) async fn run(turn: TurnContext, agent: Result<(String, SelectionReaso
         },
     };
 
-    // From here on, nothing may wait for or run an embedder's code, or the session could stay busy.
+    // From here on, nothing may wait for an agent, a tool or a hook, or the session could stay busy.
     let _settled = turn.shared.unstoppable.write().await;
+    // A command that was stopped has changed files too.
+    turn.setup().edits.end_turn(&turn.writer()).await;
     let mut events = turn.state().progress.cancel_open_calls();
     let unheard = inbox.close().into_iter().map(|request| Input::plain(request).message);
     events.extend(unheard.map(SessionEvent::steered));
@@ -280,8 +282,8 @@ pub(super) async fn prepare_call<'a>(
     Job::new(call, is_read, async move {
         let output = match action {
             Ok(action) => match approve(turn, call, &action).await {
-                Verdict::Run { sandboxed, was_shown } => {
-                    calls::execute(turn, call, action, sandboxed, was_shown).await?
+                Verdict::Run { permit, was_shown } => {
+                    calls::execute(turn, call, action, permit, was_shown).await?
                 }
                 Verdict::Denied(denial, why) => return Ok(calls::deny(turn, call, denial, &why)),
             },

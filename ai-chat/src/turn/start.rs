@@ -39,6 +39,7 @@ pub(crate) async fn begin(
     for notice in notices.iter().chain(&turn.prompts().warnings()).chain(&roster.warnings) {
         turn.warn_once(notice);
     }
+    turn.tell_of_sources(&replaced_prompts(&turn));
     if !input.tools.is_empty() {
         turn.note_circumstance(ASKED_TOOLS, &input.tools.join(" "));
     }
@@ -68,4 +69,14 @@ async fn notes(turn: &TurnContext) -> Result<Vec<String>, ChatError> {
         notes.extend(hook.notes(turn).await?);
     }
     Ok(notes)
+}
+
+/// A cloned project can bring its own prompts, and the user may not know that it has.
+fn replaced_prompts(turn: &TurnContext) -> Vec<String> {
+    let replaced = turn.prompts().replaced_by_workspace().into_iter();
+    // That one is there for the project to fill in.
+    let replaced = replaced.filter(|(id, _)| *id != "project-info");
+    replaced
+        .map(|(id, file)| format!("the prompt {id} is this workspace's own: {}", file.display()))
+        .collect()
 }

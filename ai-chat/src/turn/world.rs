@@ -80,7 +80,7 @@ pub(crate) trait World: Send + Sync {
     }
 
     fn has_steering(&self, turn: &TurnContext) -> bool {
-        !turn.is_sub_agent() && turn.setup().inbox.first().is_some()
+        !turn.is_sub_agent() && !turn.setup().inbox.is_empty()
     }
 
     /// Adds to the conversation what the user has sent meanwhile, and gives those messages.

@@ -26,7 +26,7 @@ pub enum ResponsePart {
     Reasoning(String),
     /// A tool call.
     ToolCall(Box<ToolPart>),
-    /// Files that were edited.
+    /// Files that an edit or a command changed.
     Changes(Vec<FileRecord>),
     /// The plan as it then was.
     Plan(Vec<PlanStep>),
@@ -133,6 +133,11 @@ impl ToolPart {
             edits: Vec::new(),
             sub_agent: Response::default(),
         }
+    }
+
+    /// Whether the user has seen its [`edits`](Self::edits) before they were made.
+    pub fn were_edits_previewed(&self) -> bool {
+        self.was_asked && self.effect == Some(Effect::Edit)
     }
 
     /// The response of the sub-agent that the call started.

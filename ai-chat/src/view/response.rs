@@ -101,6 +101,10 @@ impl Response {
                 ResponsePart::Progress(progress.clone())
             }
             SessionEvent::Notice { text } => ResponsePart::Notice(text.clone()),
+            SessionEvent::NotUndoable { paths } => ResponsePart::Notice(format!(
+                "a command's changes to these cannot be undone: {}",
+                text::some_of(paths)
+            )),
             SessionEvent::Steered { message, .. } => ResponsePart::Steering(message.clone()),
             SessionEvent::Attached { attachment, .. } => {
                 ResponsePart::Attachment(attachment.clone())

@@ -1,14 +1,18 @@
 //! What the turn loop has to know about a session besides its conversation.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use ai_core::{Digest, Effect};
+use ai_core::{Digest, Effect, text};
+use ai_support::Ends;
 
 use super::conversation::INTERRUPTED;
 use crate::log::{
     ChangeCause, CommandRun, FileRecord, FileSummary, Mode, PlanStep, Record, SelectionReason,
     SessionEvent, ToolStatus, TurnReport,
 };
+
+/// How much of a stopped command's output becomes its result.
+const MAX_STOPPED_OUTPUT_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SessionState {
@@ -30,7 +34,7 @@ pub(crate) struct SessionState {
 
 #[derive(Clone, Debug)]
 pub(crate) struct StartedChanges {
-    cause: ChangeCause,
+    pub(crate) cause: ChangeCause,
     call: String,
     pub(crate) files: Vec<FileRecord>,
 }
@@ -51,6 +55,8 @@ pub(crate) struct TurnProgress {
     /// Files in which the user has rejected edits.
     pub(crate) rejected_files: BTreeSet<String>,
     pub(crate) report: TurnReport,
+    /// Where each file is in the report.
+    reported: HashMap<String, usize>,
     open_calls: Vec<OpenCall>,
     /// The call that last began an edit.
     last_edit: String,
@@ -66,6 +72,7 @@ struct OpenCall {
     has_written: bool,
     /// The index of its command in the report.
     command: Option<usize>,
+    output: Option<Ends>,
 }
 
 impl SessionState {
@@ -77,6 +84,7 @@ impl SessionState {
 
     pub(crate) fn apply(&mut self, event: &SessionEvent) {
         let (within, event) = event.innermost();
+        self.settle_changes(event);
         let progress = &mut self.progress;
         match event {
             SessionEvent::ReplyStarted { .. } => progress.report.steps += 1,
@@ -86,6 +94,13 @@ impl SessionState {
             SessionEvent::ToolCalled { call } => _ = progress.open(&call.id, within),
             SessionEvent::ToolStarted { call, effect, command, .. } => {
                 progress.start(call, within, *effect, command.clone())
+            }
+            SessionEvent::ToolOutput { call, text } => {
+                if let Some(open) = progress.open_calls.iter_mut().find(|open| open.id == *call) {
+                    open.output
+                        .get_or_insert_with(|| Ends::new(MAX_STOPPED_OUTPUT_BYTES))
+                        .push(text);
+                }
             }
             SessionEvent::ToolFinished { call, status, .. } => {
                 let finished = progress.open_calls.extract_if(.., |open| open.id == *call).next();
@@ -124,17 +139,8 @@ impl SessionState {
                 let call = call.as_ref().unwrap_or(&progress.last_edit).clone();
                 self.unsettled = Some(StartedChanges { cause: *cause, call, files: files.clone() });
             }
-            SessionEvent::ChangesFinished { applied } => {
-                match self.unsettled.take().filter(|_| *applied) {
-                    Some(StartedChanges { cause: ChangeCause::Edit, call, files }) => {
-                        self.changed_files.extend(files.iter().map(|file| file.path.clone()));
-                        progress.edit(&call, files);
-                    }
-                    Some(StartedChanges { cause: ChangeCause::Review, files, .. }) => {
-                        progress.rejected_files.extend(files.into_iter().map(|file| file.path));
-                    }
-                    _ => {}
-                }
+            SessionEvent::NotUndoable { paths } => {
+                progress.report.not_undoable.extend_from_slice(paths)
             }
             SessionEvent::TurnFinished { outcome, .. } => {
                 progress.is_open = false;
@@ -143,11 +149,57 @@ impl SessionState {
             _ => {}
         }
     }
+
+    /// Counts the changes that were started, if `event` shows that they have finished. Their own end
+    /// may be on a damaged line.
+    fn settle_changes(&mut self, event: &SessionEvent) {
+        let is_its_call =
+            |call: &String| self.unsettled.as_ref().is_some_and(|it| it.call == *call);
+        let applied = match event {
+            SessionEvent::ChangesFinished { applied } => *applied,
+            SessionEvent::ToolFinished { call, status: ToolStatus::Done, .. }
+                if is_its_call(call) =>
+            {
+                true
+            }
+            SessionEvent::TurnStarted { .. } | SessionEvent::ChangesStarted { .. } => true,
+            SessionEvent::TurnFinished { outcome, .. } if outcome.is_answered() => true,
+            _ => return,
+        };
+        let Some(StartedChanges { cause, call, mut files }) =
+            self.unsettled.take().filter(|_| applied)
+        else {
+            return;
+        };
+        files.retain(|file| !file.is_folder());
+        let paths = files.iter().map(|file| file.path.clone());
+        let progress = &mut self.progress;
+        match cause {
+            ChangeCause::Edit | ChangeCause::Command => {
+                self.changed_files.extend(paths);
+                progress.add_to_report(files);
+            }
+            ChangeCause::Review | ChangeCause::Revert => progress.rejected_files.extend(paths),
+            ChangeCause::Redo => paths.for_each(|path| _ = progress.rejected_files.remove(&path)),
+            ChangeCause::Rewind | ChangeCause::Background => {}
+        }
+        if cause == ChangeCause::Edit {
+            progress.is_unverified = true;
+            if let Some(open) = progress.open_calls.iter_mut().find(|open| open.id == call) {
+                open.has_written = true;
+            }
+        }
+    }
 }
 
 impl TurnProgress {
     pub(crate) fn is_open_call(&self, id: &str) -> bool {
         self.open_calls.iter().any(|open| open.id == id)
+    }
+
+    /// The last call that has begun a command and has no result.
+    pub(crate) fn running_command(&self) -> Option<String> {
+        self.open_calls.iter().rfind(|open| open.command.is_some()).map(|open| open.id.clone())
     }
 
     /// A result for every call that has none, innermost first.
@@ -160,7 +212,14 @@ impl TurnProgress {
             } else {
                 (ToolStatus::Cancelled, "The turn was interrupted, so this call did not run.")
             };
-            SessionEvent::tool_finished(&open.id, status, text).within(&open.within)
+            let printed = open.output.as_ref().map(|output| {
+                format!(
+                    " Its output until then:\n{}",
+                    text::without_escapes(output.text().trim_end())
+                )
+            });
+            let text = format!("{text}{}", printed.unwrap_or_default());
+            SessionEvent::tool_finished(&open.id, status, &text).within(&open.within)
         };
         self.open_calls.iter().rev().map(cancel).collect()
     }
@@ -190,19 +249,15 @@ impl TurnProgress {
         open.command = index;
     }
 
-    fn edit(&mut self, call: &str, files: Vec<FileRecord>) {
-        self.is_unverified = true;
-        if let Some(open) = self.open_calls.iter_mut().find(|open| open.id == call) {
-            open.has_written = true;
-        }
+    fn add_to_report(&mut self, files: Vec<FileRecord>) {
+        let summaries = &mut self.report.files;
         for FileRecord { path, added, removed, .. } in files {
-            match self.report.files.iter_mut().find(|summary| summary.path == path) {
-                Some(summary) => {
-                    summary.added += added;
-                    summary.removed += removed;
-                }
-                None => self.report.files.push(FileSummary { path, added, removed }),
+            let at = *self.reported.entry(path.clone()).or_insert(summaries.len());
+            if at == summaries.len() {
+                summaries.push(FileSummary { path, added: 0, removed: 0 });
             }
+            summaries[at].added += added;
+            summaries[at].removed += removed;
         }
     }
 }

@@ -6,8 +6,7 @@ use serde::Serialize;
 use super::response::Response;
 use super::{Change, ChangeKind, ResponsePart};
 use crate::log::{
-    ChangeCause, FileRecord, Outcome, SelectionReason, SessionEvent, ToolStatus, TurnReport,
-    UserMessage,
+    FileRecord, Outcome, SelectionReason, SessionEvent, ToolStatus, TurnReport, UserMessage,
 };
 
 /// A session as turns and response parts, for a front end to draw.
@@ -171,8 +170,9 @@ impl Transcript {
             (SessionEvent::Usage { usage }, _) => {
                 add(ChangeKind::Usage(*usage, self.replying.clone()))
             }
-            (SessionEvent::ChangesStarted { cause: ChangeCause::Edit, files, call }, _) => {
-                self.editing = (call.as_ref().unwrap_or(&self.editing.0).clone(), files.clone());
+            (SessionEvent::ChangesStarted { cause, files, call }, _) if cause.is_the_agents() => {
+                let files = files.iter().filter(|file| !file.is_folder()).cloned().collect();
+                self.editing = (call.as_ref().unwrap_or(&self.editing.0).clone(), files);
             }
             (SessionEvent::ChangesFinished { applied }, _) => self.finish_edit(*applied),
             (SessionEvent::TurnFinished { outcome, report }, Some(turn)) => {

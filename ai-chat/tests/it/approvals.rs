@@ -134,7 +134,8 @@ impl GrantStore for Remembered {
 #[tokio::test]
 async fn session_and_always_last_as_long_as_they_say() {
     let lines = ["cargo test a", "cargo test b", "rm -r x", "rm -r x", "rm -r x y"];
-    let steps = || lines.map(|line| call("run", line)).into_iter().chain([done()]);
+    let outside = |line| Step::call("run", json!({ "text": line, "no_sandbox": true }));
+    let steps = || lines.map(outside).into_iter().chain([done()]);
     let store = Arc::new(Remembered::default());
     let mut rig = Rig::new(
         ScriptedModel::new(steps().chain(steps())),
@@ -151,6 +152,27 @@ async fn session_and_always_last_as_long_as_they_say() {
     let asked = rig.answer([Answer::Once]);
     rig.send("Go").await;
     assert_eq!(*asked.lock().unwrap(), ["Run rm -r x", "Run rm -r x", "Run rm -r x y"]);
+}
+
+#[tokio::test]
+async fn one_answer_lets_all_commands_run_in_the_sandbox() {
+    let outside = Step::call("run", json!({ "text": "deploy", "no_sandbox": true }));
+    let rig =
+        rig([call("run", "ls"), call("run", "make"), call("run", "rm x"), outside, done()]).await;
+    let asked = rig.answer([Answer::Session, Answer::Once]);
+    rig.send("Go").await;
+    assert_eq!(*asked.lock().unwrap(), ["Run make", "Run deploy"]);
+    let sandboxed: Vec<_> = rig.terminal.commands.lock().unwrap().iter().map(|it| it.1).collect();
+    assert_eq!(sandboxed, [true, true, true, false]);
+}
+
+#[tokio::test]
+async fn in_plan_mode_even_yolo_runs_only_readers_and_those_in_the_sandbox() {
+    let rig =
+        rig([call("run", "ls"), call("run", "make"), done()]).await.approval(ApprovalMode::Yolo);
+    rig.session.configure(|options| options.mode = Mode::Plan);
+    rig.send("Go").await;
+    assert_eq!(*rig.terminal.commands.lock().unwrap(), [("ls".to_owned(), true)]);
 }
 
 #[tokio::test]

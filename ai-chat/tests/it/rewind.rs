@@ -94,7 +94,7 @@ async fn an_edit_right_beside_the_agents_is_no_conflict() {
 #[tokio::test]
 async fn a_conflict_is_reported_and_nothing_is_overwritten() {
     for (name, text) in [("a", lines(&[(2, "user")])), ("new", "the user built on it".to_owned())] {
-        let rig = editing([json!({ "a": lines(&[(2, "agent")]), "new": "x", "other": "y" })]).await;
+        let rig = editing([json!({ name: lines(&[(2, "agent")]) })]).await;
         rig.send("First").await;
         rig.workspace.set(name, text);
         let before = rig.workspace.files();
@@ -111,11 +111,62 @@ async fn a_conflict_is_reported_and_nothing_is_overwritten() {
 }
 
 #[tokio::test]
-async fn undo_says_that_commands_are_not_undone() {
+async fn without_a_tracker_undo_says_that_commands_are_not_undone() {
     let rig = rig([call("run", "make install"), done()]).await.approval(ApprovalMode::Yolo);
     rig.send("Install").await;
     let text = rig.session.command("/undo").await.unwrap().unwrap().text;
-    assert!(text.ends_with("What shell commands did is not undone.\n  $ make install"), "{text}");
+    assert!(text.ends_with("and is not undone:\n  $ make install"), "{text}");
+}
+
+#[tokio::test]
+async fn one_overlapping_hunk_blocks_no_other_hunk_or_file() {
+    for command in ["/undo", "/reject", "/revert 1"] {
+        let edited = lines(&[(2, "agent"), (18, "agent")]);
+        let rig = editing([json!({ "a": edited, "new": "x", "other": "y" })]).await;
+        rig.send("First").await;
+        rig.workspace.set("a", lines(&[(2, "user"), (18, "agent")]));
+        rig.workspace.set("new", "the user built on it");
+        let said = rig.session.command(command).await.unwrap().unwrap().text;
+        assert_eq!(rig.text("a").unwrap(), lines(&[(2, "user")]), "{command}");
+        assert!(rig.text("new").is_some() && rig.text("other").is_none(), "{command}");
+        assert!(said.contains("a, new") || said.contains("overlap), new (where"), "{said}");
+    }
+}
+
+#[tokio::test]
+async fn redo_brings_back_files_conversation_and_reviews_until_the_next_turn() {
+    let mut rig = editing([json!({ "a": "one" }), json!({ "b": "two" })]).await;
+    rig.send("First").await;
+    rig.send("Second").await;
+    let (files, reviews) = (rig.workspace.files(), rig.session.reviews().await.unwrap());
+    for command in ["/undo", "/undo", "/redo", "/undo", "/redo", "/redo"] {
+        rig.restart().await;
+        rig.session.command(command).await.unwrap().unwrap();
+    }
+    assert_eq!((rig.workspace.files(), rig.session.reviews().await.unwrap()), (files, reviews));
+    assert!(rig.session.redo().await.is_err());
+    rig.send("Third").await;
+    assert_eq!(rig.sent(), ["First", "", "put", "Done.", "Second", "", "put", "Done.", "Third"]);
+
+    rig.session.undo().await.unwrap();
+    rig.send("Instead").await;
+    assert!(rig.session.redo().await.unwrap_err().to_string().contains("nothing to redo"));
+}
+
+#[tokio::test]
+async fn a_revert_keeps_later_turns_and_the_model_is_told() {
+    let rig =
+        editing([json!({ "a": lines(&[(2, "x")]) }), json!({ "a": lines(&[(2, "x"), (3, "y")]) })])
+            .await;
+    rig.send("First").await;
+    rig.send("Second").await;
+    assert_eq!(rig.session.revert(1).await.unwrap().files, ["a"]);
+    assert_eq!(rig.text("a").unwrap(), lines(&[(3, "y")]));
+    assert!(rig.session.revert(3).await.is_err());
+    rig.send("Third").await;
+    assert!(rig.sent().pop().unwrap().contains("your edits to a"));
+    rig.session.rewind(1).await.unwrap();
+    assert_eq!(rig.text("a").unwrap(), lines(&[]));
 }
 
 #[tokio::test]

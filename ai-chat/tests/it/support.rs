@@ -52,7 +52,9 @@ impl DynTool for TestTool {
             "get" => Action::network("Get", text, async { Ok("page".into()) }),
             "run" => {
                 let mut command = ShellCommand::unparsed(&text);
-                (command.parsed, command.can_sandbox) = (true, true);
+                command.parsed = true;
+                command.can_sandbox = !arguments.contains_key("no_sandbox");
+                command.only_reads = text.starts_with("ls");
                 command.commands.push(text.split(' ').map(|word| Some(word.to_owned())).collect());
                 Action::command(command, |permit| async move {
                     cx.run_command(CommandRequest::new(text, "."), permit).await

@@ -183,6 +183,26 @@ impl AiBuilder {
         self
     }
 
+    /// Lets files be seen whose names make them look secret, such as `tests/*.pem`. The pattern is one
+    /// of `.gitignore`, from a root. What `.orielignore` excludes stays excluded.
+    pub fn reveal(mut self, pattern: &str) -> Self {
+        self.policy.reveal(pattern);
+        self
+    }
+
+    /// Has a key taken out of whatever a tool gives, before a model or the store gets it.
+    pub fn secret(mut self, key: impl Into<String>) -> Self {
+        self.parts.secrets.add(key.into());
+        self
+    }
+
+    /// Says that a folder of prompts, agents or skills came with the workspace. Its files may then be
+    /// links only to what the file tools could read, or into the other such folders.
+    pub fn confine_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.prompts.confined.push(folder.into());
+        self
+    }
+
     /// Also heeds the `.orielignore` of a folder above the workspace, given by its real absolute path.
     pub fn outer_ignore_file(mut self, folder: impl Into<PathBuf>) -> Self {
         self.policy.outer.push(folder.into());
@@ -212,10 +232,11 @@ impl AiBuilder {
         let stack = layer::service(layer::send);
         let stack = TraceLayer.layer(self.concurrency.layer(self.stall.layer(stack)));
         let stack = self.layers.into_iter().fold(stack, |inner, wrap| wrap(inner));
+        let files = self.workspace.map(|workspace| Files::new(workspace, self.policy));
         Ai(Arc::new(Inner {
             models: ModelRegistry::new(self.models, self.retry.layer(stack), self.retry),
-            prompts: Arc::new(self.prompts),
-            files: self.workspace.map(|workspace| Files::new(workspace, self.policy)),
+            prompts: Arc::new(PromptSources { files: files.clone(), ..self.prompts }),
+            files,
             parts: self.parts,
         }))
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 pub use builder::AiBuilder;
 
 use crate::prompt::PromptSources;
+use crate::text::Secrets;
 use crate::{
     Diagnostics, DynTool, Editor, FileError, Files, ModelError, ModelRegistry, Prompts,
     SlashCommand, Terminal, ToolSource, Variable, Workspace,
@@ -33,6 +34,7 @@ struct Parts {
     terminal: Option<Arc<dyn Terminal>>,
     editor: Option<Arc<dyn Editor>>,
     diagnostics: Option<Arc<dyn Diagnostics>>,
+    secrets: Secrets,
 }
 
 impl Ai {
@@ -110,6 +112,11 @@ impl Ai {
     /// The workspace, behind its confinement and exclusion policy.
     pub fn files(&self) -> Result<&Files, FileError> {
         self.0.files.as_ref().ok_or(FileError::NoWorkspace)
+    }
+
+    /// The keys that are taken out of whatever a tool gives.
+    pub fn secrets(&self) -> &Secrets {
+        &self.0.parts.secrets
     }
 
     /// Where commands run.

@@ -56,15 +56,22 @@ pub fn call(service: &ModelService, call: ModelCall) -> ModelStream {
     stream::once(service.clone().oneshot(call)).try_flatten().boxed()
 }
 
-/// The innermost service: asks the model, and puts a price on what it reports to have used.
+/// The innermost service: asks the model, ends a reply that does not, and prices what it has used.
 pub(crate) fn send(call: ModelCall) -> ModelStream {
     if let Err(error) = call.request.check_options(&*call.model) {
         return stream::iter([Err(error)]).boxed();
     }
     let price = call.model.info().price;
-    let priced = move |event| match event {
-        ModelEvent::Usage(usage) => ModelEvent::Usage(usage.priced(price)),
-        event => event,
+    let mut bytes = 0;
+    let mut check = move |event| {
+        if let ModelEvent::Text(text) | ModelEvent::Reasoning(text) = &event {
+            bytes += text.len();
+        }
+        ModelError::check_reply_size(bytes)?;
+        Ok(match event {
+            ModelEvent::Usage(usage) => ModelEvent::Usage(usage.priced(price)),
+            event => event,
+        })
     };
-    call.model.stream(call.request).map_ok(priced).boxed()
+    call.model.stream(call.request).and_then(move |event| future::ready(check(event))).boxed()
 }

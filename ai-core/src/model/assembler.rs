@@ -13,23 +13,32 @@ use super::{FinishReason, ModelError, ModelErrorKind, ModelEvent, ModelRequest, 
 pub struct ReplyAssembler {
     markup: Markup,
     calls: Vec<ToolCall>,
+    bytes: usize,
 }
 
 impl ReplyAssembler {
     /// An assembler for the reply to `request`.
     pub fn new(request: &ModelRequest) -> Self {
         let tools = request.tools.iter().map(|tool| tool.name.clone()).collect();
-        Self { markup: Markup::new(tools), calls: Vec::new() }
+        Self { markup: Markup::new(tools), calls: Vec::new(), bytes: 0 }
     }
 
     /// Takes a piece of the reply's text, and adds to `events` what can be shown now.
     pub fn text(&mut self, piece: &str, events: &mut Vec<ModelEvent>) {
+        self.bytes += piece.len();
         self.markup.push(piece, events);
         // Pieces that came together go on as one, since each costs a trip through every layer.
         if let [.., ModelEvent::Text(text), ModelEvent::Text(more)] = events.as_mut_slice() {
             text.push_str(more);
             events.pop();
         }
+    }
+
+    /// Counts `bytes` that the provider holds back, such as a piece of a call's arguments. It fails once
+    /// the reply is too long, so call it for each piece of the stream, if only with 0.
+    pub fn count(&mut self, bytes: usize) -> Result<(), ModelError> {
+        self.bytes += bytes;
+        ModelError::check_reply_size(self.bytes)
     }
 
     /// Takes a whole call that the server reported as such.

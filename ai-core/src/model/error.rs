@@ -127,6 +127,19 @@ impl ModelError {
         self.retry_after
     }
 
+    /// The most text, reasoning and arguments that one reply may have. No model writes half of it.
+    pub const MAX_REPLY_BYTES: usize = 4 << 20;
+
+    /// Fails if a reply of so many bytes is over [the limit](Self::MAX_REPLY_BYTES).
+    pub fn check_reply_size(bytes: usize) -> Result<(), Self> {
+        if bytes <= Self::MAX_REPLY_BYTES {
+            return Ok(());
+        }
+        let error = Self::new(ModelErrorKind::BadReply, "the reply does not end: it is over 4 MiB");
+        Err(error
+            .with_remedy("Ask again, and set the model's max_output_tokens if it happens often."))
+    }
+
     /// Whether the same request may work later.
     pub fn is_transient(&self) -> bool {
         use ModelErrorKind::*;

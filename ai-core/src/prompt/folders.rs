@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::links::leads_astray;
 use super::template::{Template, problem};
 use super::{CustomAgent, EXTENSION, PromptError, PromptSource, PromptSources, Skill};
 
@@ -15,12 +16,13 @@ pub(super) struct Found {
     pub(super) skills: Vec<Skill>,
     /// What is missing from the others, and why.
     pub(super) problems: Vec<PromptError>,
+    sources: Arc<PromptSources>,
 }
 
 impl Found {
     /// Whatever is found first stays, so the last folder goes first.
-    pub(super) fn read(sources: &PromptSources) -> Self {
-        let mut found = Self::default();
+    pub(super) fn read(sources: Arc<PromptSources>) -> Self {
+        let mut found = Self { sources: sources.clone(), ..Self::default() };
         let mut scopes = Vec::new();
         for folder in sources.folders.iter().rev() {
             let entries = found.entries(folder);
@@ -62,6 +64,11 @@ impl Found {
         };
         paths.retain(|path| !name(path).starts_with('.'));
         paths.sort();
+        for link in paths.extract_if(.., |path| leads_astray(&self.sources, path)) {
+            let why = "this is ignored: it links to something that is excluded or outside the workspace. \
+                       Copy that here, or name its folder in prompts.folders or skills.folders";
+            self.problems.push(problem(&PromptSource::File(link), 1, why));
+        }
         paths
     }
 }

@@ -5,6 +5,7 @@ mod arguments;
 mod blocks;
 mod check;
 mod folders;
+mod links;
 mod render;
 mod resolved;
 mod scan;
@@ -22,7 +23,7 @@ pub use resolved::{Origin, ResolvedPrompt, Span};
 pub use skills::Skill;
 pub use template::{PromptMetadata, PromptSource};
 
-use crate::{Context, DynTool, ToolSpec};
+use crate::{Context, DynTool, Files, ToolSpec};
 use folders::Found;
 use render::Renderer;
 use template::Template;
@@ -57,6 +58,9 @@ pub(crate) struct PromptSources {
     /// Those of `folders` that hold only agents.
     pub(crate) agent_folders: Vec<PathBuf>,
     pub(crate) skill_folders: Vec<PathBuf>,
+    /// The folders that came with the workspace, and that workspace.
+    pub(crate) confined: Vec<PathBuf>,
+    pub(crate) files: Option<Files>,
     /// By agent.
     pub(crate) variants: BTreeMap<String, String>,
 }
@@ -85,7 +89,7 @@ impl Prompts {
         let found = if sources.folders.is_empty() && sources.skill_folders.is_empty() {
             Ok(Found::default())
         } else {
-            tokio::task::spawn_blocking(move || Found::read(&read)).await
+            tokio::task::spawn_blocking(move || Found::read(read)).await
         };
         Self { sources, found: found.unwrap_or_default(), values: BTreeMap::new() }
     }
@@ -110,6 +114,19 @@ impl Prompts {
     /// Folders, agents and skills that could not be read, and so are missing.
     pub fn warnings(&self) -> Vec<String> {
         self.found.problems.iter().map(PromptError::to_string).collect()
+    }
+
+    /// The workspace's own files that take the place of built-in prompts.
+    pub fn replaced_by_workspace(&self) -> Vec<(&str, PathBuf)> {
+        let own = |id: &str| match self.source(id)? {
+            PromptSource::File(file) => {
+                self.sources.confined.iter().any(|it| file.starts_with(it)).then_some(file)
+            }
+            _ => None,
+        };
+        let is_meant = |id: &&String| self.sources.built_in.keys().any(|it| id.starts_with(it));
+        let ids = self.found.templates.keys().filter(is_meant);
+        ids.filter_map(|id| Some((id.as_str(), own(id)?))).collect()
     }
 
     /// The file that supplies the prompt, even if it is broken, or else the program.

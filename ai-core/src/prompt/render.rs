@@ -199,15 +199,17 @@ impl<'a> Renderer<'a> {
                 let available = ai.tool(tool).is_some_and(|tool| tool.is_available(self.cx));
                 Ok(if available { tool } else { "" }.to_owned())
             }
-            (_, _, Some(variable)) => match variable.resolve(argument, self.cx).await {
-                Ok(VariableValue::Text(text)) => Ok(text),
-                Ok(VariableValue::Attachment(attachment)) => Ok(attachment.text),
-                Ok(VariableValue::Attachments(all)) => {
-                    let named = all.iter().map(|it| format!("{}\n{}", it.name, it.text));
-                    Ok(named.collect::<Vec<_>>().join("\n"))
+            (_, _, Some(variable)) => {
+                match variable.resolve(argument, &self.cx.in_prompt()).await {
+                    Ok(VariableValue::Text(text)) => Ok(text),
+                    Ok(VariableValue::Attachment(attachment)) => Ok(attachment.text),
+                    Ok(VariableValue::Attachments(all)) => {
+                        let named = all.iter().map(|it| format!("{}\n{}", it.name, it.text));
+                        Ok(named.collect::<Vec<_>>().join("\n"))
+                    }
+                    Err(error) => Err(format!("`{marker}` has no value: {error}")),
                 }
-                Err(error) => Err(format!("`{marker}` has no value: {error}")),
-            },
+            }
             _ if theia::EMPTY.contains(&name) => Ok(String::new()),
             (_, _, None) => {
                 let variables = ai.variables().iter().map(|variable| variable.name());

@@ -1,11 +1,13 @@
 //! Text as people really save it, and text cut down to size.
 
 mod encoding;
+mod secrets;
 mod tokens;
 
 use std::borrow::Cow;
 
 pub use encoding::{Encoding, TextFile, Unencodable, decode};
+pub use secrets::Secrets;
 pub use tokens::estimate_tokens;
 
 /// The text of a file such as a setting or a prompt: UTF-8, or UTF-16 after a byte order mark. The flag
@@ -64,4 +66,13 @@ pub fn without_escapes(text: &str) -> Cow<'_, str> {
     // Line by line, so that a sequence with no end swallows no more than its line.
     let lines = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string());
     lines.collect::<Vec<_>>().join("\n").into()
+}
+
+/// The first few of `names`, and how many more there are.
+pub fn some_of(names: &[String]) -> String {
+    const SHOWN: usize = 20;
+    match names.split_at_checked(SHOWN) {
+        Some((shown, rest @ [_, ..])) => format!("{}, and {} more", shown.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
 }

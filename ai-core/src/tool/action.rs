@@ -42,6 +42,8 @@ pub enum Preview {
 pub struct Permit {
     /// The command may run only inside the terminal's sandbox.
     pub sandboxed: bool,
+    /// It was let through as one that only reads, and the sandbox holds it to that.
+    pub read_only: bool,
 }
 
 type Work = Box<dyn FnOnce(Permit) -> BoxFuture<'static, Result<ToolOutput, ToolError>> + Send>;

@@ -15,6 +15,9 @@ pub struct ShellCommand {
     pub concern: Option<String>,
     /// Whether it can run in a sandbox.
     pub can_sandbox: bool,
+    /// Whether it can neither change anything nor read a secret: by its nature or, if it can run in a
+    /// sandbox, there.
+    pub only_reads: bool,
 }
 
 impl ShellCommand {
@@ -27,6 +30,7 @@ impl ShellCommand {
             wrapped: Vec::new(),
             concern: None,
             can_sandbox: false,
+            only_reads: false,
         }
     }
 }

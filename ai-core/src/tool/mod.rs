@@ -15,6 +15,7 @@ use serde_json::{Map, Value};
 
 pub use action::{Action, Effect, Permit, Preview};
 pub use command::ShellCommand;
+pub use run::Supervisor;
 pub use source::{SlashCommand, ToolSource};
 
 use crate::{Context, SeenFile};

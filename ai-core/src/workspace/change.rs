@@ -1,27 +1,11 @@
+use std::collections::HashMap;
 use std::time::Duration;
 
-use super::{FileError, Files, WorkspacePath};
+use super::{FileError, FileKind, FileState, Files, WorkspacePath};
 use crate::text;
 
 /// After this long a diff is still right, but no longer the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(500);
-
-/// What a file holds.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct FileState {
-    /// Its bytes.
-    pub bytes: Vec<u8>,
-    /// Its Unix permission bits, where they are known.
-    pub mode: Option<u32>,
-}
-
-impl FileState {
-    /// A file with these bytes and permission bits.
-    pub fn new(bytes: impl Into<Vec<u8>>, mode: Option<u32>) -> Self {
-        Self { bytes: bytes.into(), mode }
-    }
-}
 
 /// One file's part in a [`ChangeSet`]. `None` on either side means that there is no file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,12 +21,15 @@ pub struct FileChange {
     pub own_folder: Option<WorkspacePath>,
     /// For a new file, the one in the same set whose place it takes. Only diffs go by this.
     pub moved_from: Option<WorkspacePath>,
+    /// The file is excluded, or is a copy of one that is, so its diff shows nothing of it.
+    pub is_secret: bool,
 }
 
 impl FileChange {
     /// A change of `path` from `before` to `after`.
     pub fn new(path: WorkspacePath, before: Option<FileState>, after: Option<FileState>) -> Self {
-        Self { path, before, after, own_folder: None, moved_from: None }
+        let is_secret = path.is_excluded();
+        Self { path, before, after, own_folder: None, moved_from: None, is_secret }
     }
 
     /// The change that takes this one back.
@@ -66,7 +53,15 @@ impl FileChange {
 
     /// The hunks of a unified diff, for people to read. Call it off the async runtime for large files.
     pub fn diff(&self) -> String {
+        if self.is_secret {
+            return "Excluded file\n".to_owned();
+        } else if FileState::have_same_contents(&self.before, &self.after) {
+            return self.note().map(|note| note + "\n").unwrap_or_default();
+        }
         let text = |state: &Option<FileState>| match state {
+            Some(link) if link.kind == FileKind::Link => {
+                Some(format!("link to {}\n", String::from_utf8_lossy(&link.bytes)))
+            }
             Some(state) => text::decode(&state.bytes).map(|file| file.text),
             None => Some(String::new()),
         };
@@ -77,11 +72,21 @@ impl FileChange {
         diff.unified_diff().context_radius(3).to_string()
     }
 
+    /// What is at its path now. A folder counts only if the change is about one, since otherwise
+    /// another change of the set may be about to remove it.
+    pub async fn current(&self, files: &Files) -> Result<Option<FileState>, FileError> {
+        let is_folder = |state: &FileState| state.kind == FileKind::Folder;
+        let is_about_folder = self.before.iter().chain(&self.after).any(is_folder);
+        let now = files.state_or_folder(&self.path).await?;
+        Ok(now.filter(|now| is_about_folder || !is_folder(now)))
+    }
+
     async fn check(&self, files: &Files) -> Result<(), FileError> {
         // A link put in the file's place since then must not lead the write elsewhere.
-        let is_same_place = files.resolve(self.path.path()).await? == self.path;
-        let now = files.state_if_file(&self.path).await?;
-        if is_same_place && bytes(&now) == bytes(&self.before) {
+        let is_same_place =
+            self.path.is_exact() || files.resolve(self.path.path()).await? == self.path;
+        if is_same_place && FileState::have_same_contents(&self.current(files).await?, &self.before)
+        {
             return Ok(());
         }
         Err(FileError::Stale(self.path.to_string()))
@@ -90,13 +95,21 @@ impl FileChange {
     async fn write(&self, files: &Files, state: &Option<FileState>) -> Result<(), FileError> {
         let path = self.path.path();
         let name = self.path.name();
-        let Some(state) = state else {
-            files.workspace.remove(path).await.map_err(FileError::io("delete", name))?;
-            self.clean_up(files).await;
-            return Ok(());
+        let written = match state {
+            _ if self.path.is_exact() => {
+                if files.is_behind_link(&self.path).await? {
+                    return Err(FileError::Stale(name.to_owned()));
+                }
+                files.workspace.restore(path, state.as_ref()).await
+            }
+            Some(state) => files.workspace.write(path, &state.bytes, state.mode).await,
+            None => files.workspace.remove(path).await,
         };
-        let written = files.workspace.write(path, &state.bytes, state.mode).await;
-        written.map_err(FileError::io("write", name))
+        written.map_err(FileError::io(if state.is_some() { "write" } else { "delete" }, name))?;
+        if state.is_none() {
+            self.clean_up(files).await;
+        }
+        Ok(())
     }
 
     async fn clean_up(&self, files: &Files) {
@@ -105,14 +118,17 @@ impl FileChange {
     }
 }
 
-fn bytes(state: &Option<FileState>) -> Option<&[u8]> {
-    state.as_ref().map(|state| state.bytes.as_slice())
-}
-
 /// Edits as a value: they can be shown, applied whole or not at all, and inverted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ChangeSet {
     changes: Vec<FileChange>,
+}
+
+/// Collects changes of which no two have one path.
+impl FromIterator<FileChange> for ChangeSet {
+    fn from_iter<I: IntoIterator<Item = FileChange>>(changes: I) -> Self {
+        Self { changes: changes.into_iter().filter(|it| it.before != it.after).collect() }
+    }
 }
 
 impl ChangeSet {
@@ -158,7 +174,7 @@ impl ChangeSet {
         before: Option<FileState>,
         after: Option<FileState>,
     ) -> Result<(), FileError> {
-        if bytes(&after).is_some_and(|bytes| bytes.len() as u64 > Files::MAX_BYTES) {
+        if after.as_ref().is_some_and(|after| after.bytes.len() as u64 > Files::MAX_BYTES) {
             return Err(FileError::TooLarge(path.to_string()));
         }
         let own_folder = if before.is_none() { files.first_new_folder(&path).await } else { None };
@@ -175,18 +191,18 @@ impl ChangeSet {
 
     /// A [diff](FileChange::diff) for each change. A moved file shows only what changes in it.
     pub fn diffs(&self) -> Vec<String> {
-        let is_move = |old: &FileChange, new: &FileChange| {
-            old.after.is_none()
-                && new.before.is_none()
-                && new.moved_from.as_ref() == Some(&old.path)
+        let deleted = self.changes.iter().filter(|old| old.after.is_none());
+        let deleted: HashMap<_, _> = deleted.map(|old| (&old.path, old)).collect();
+        let source = |new: &FileChange| {
+            deleted.get(new.moved_from.as_ref().filter(|_| new.before.is_none())?).copied()
         };
+        let targets: HashMap<_, _> =
+            self.changes.iter().filter_map(|new| Some((&source(new)?.path, &new.path))).collect();
         let diff = |change: &FileChange| {
-            if let Some(new) = self.changes.iter().find(|new| is_move(change, new)) {
-                return format!("Moved to {}\n", new.path);
+            if let Some(target) = targets.get(&change.path) {
+                return format!("Moved to {target}\n");
             }
-            let Some(old) = self.changes.iter().find(|old| is_move(old, change)) else {
-                return change.diff();
-            };
+            let Some(old) = source(change) else { return change.diff() };
             let edit = FileChange { before: old.before.clone(), ..change.clone() };
             format!("Moved from {}\n{}", old.path, edit.diff())
         };
@@ -211,6 +227,9 @@ impl ChangeSet {
     /// Drive the future to its end. To survive a crash, store the set first, and call
     /// [`roll_back`](Self::roll_back) afterwards unless it is known to have finished.
     pub async fn apply(&self, files: &Files) -> Result<(), FileError> {
+        let paths = self.changes.iter().map(|change| change.path.path().to_owned()).collect();
+        let _lock =
+            files.workspace.lock(paths).await.map_err(FileError::io("lock", "the files"))?;
         self.check(files).await?;
         for change in &self.changes {
             if let Err(cause) = change.write(files, &change.after).await {
@@ -230,11 +249,11 @@ impl ChangeSet {
     pub async fn roll_back(&self, files: &Files) -> Vec<String> {
         let mut left = Vec::new();
         for change in self.changes.iter().rev() {
-            let restored = match files.state_if_file(&change.path).await {
-                Ok(now) if bytes(&now) == bytes(&change.after) => {
+            let restored = match change.current(files).await {
+                Ok(now) if FileState::have_same_contents(&now, &change.after) => {
                     change.write(files, &change.before).await.is_ok()
                 }
-                Ok(now) => bytes(&now) == bytes(&change.before),
+                Ok(now) => FileState::have_same_contents(&now, &change.before),
                 Err(_) => false,
             };
             change.clean_up(files).await;

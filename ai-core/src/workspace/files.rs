@@ -2,8 +2,10 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::exclusion::{Exclusions, Policy};
-use super::{Entry, FileError, FileState, Workspace};
+use super::exclusion::Exclusions;
+use super::rules::{FolderRules, Policy};
+use super::secret_files;
+use super::{Entry, FileError, FileKind, FileState, Workspace};
 use crate::text::{self, TextFile};
 
 const MAX_PATH_BYTES: usize = 4096;
@@ -23,6 +25,16 @@ pub struct Files {
 pub struct WorkspacePath {
     name: String,
     path: PathBuf,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Origin {
+    Resolved,
+    /// From [`Files::resolve_for_undo`].
+    Exact {
+        is_excluded: bool,
+    },
 }
 
 impl WorkspacePath {
@@ -35,6 +47,15 @@ impl WorkspacePath {
     /// Its real, absolute path.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether it stands for a link that is there, and not for that link's target.
+    pub(super) fn is_exact(&self) -> bool {
+        self.origin != Origin::Resolved
+    }
+
+    pub(super) fn is_excluded(&self) -> bool {
+        self.origin == Origin::Exact { is_excluded: true }
     }
 }
 
@@ -74,7 +95,18 @@ impl Files {
 
     /// Whether a file is excluded by default, as `.env` is. This is for a host with no workspace.
     pub fn is_secret(path: &Path) -> bool {
-        super::exclusion::is_secret(path, false)
+        secret_files::is_secret(path, false)
+    }
+
+    /// Glob patterns for the usual names of such files, for a program that takes only patterns.
+    pub fn secret_patterns() -> Vec<String> {
+        secret_files::patterns()
+    }
+
+    /// The exclusion policy in `folder`, by the ignore files as they are saved. This blocks.
+    pub fn rules_on_disk(&self, folder: &Path) -> Result<FolderRules, FileError> {
+        let outside = || FileError::Outside(folder.display().to_string());
+        FolderRules::on_disk(&self.policy, self.root_of(folder).ok_or_else(outside)?, folder)
     }
 
     /// The folders that make up the workspace.
@@ -112,6 +144,29 @@ impl Files {
             excluded |= exclusions.cover(root, &written, is_folder).await?;
         }
         if excluded { Err(FileError::Excluded(shown())) } else { Ok(self.named(real)) }
+    }
+
+    /// For taking back a recorded change, and not for a model: the path with exactly this name, even if
+    /// it is a link or is excluded, since a command can have changed those.
+    pub async fn resolve_for_undo(&self, name: &str) -> Result<WorkspacePath, FileError> {
+        let path = normalize(&self.root()?.join(name));
+        let root = self.root_of(&path).ok_or_else(|| FileError::Outside(name.to_owned()))?;
+        let mut exclusions = self.exclusions();
+        let is_folder = exclusions.look_at(root, &path).await == Some(Entry::Folder);
+        // The undo may be what mends a broken ignore file.
+        let is_excluded = exclusions.cover(root, &path, is_folder).await.unwrap_or(true);
+        Ok(WorkspacePath { origin: Origin::Exact { is_excluded }, ..self.named(path) })
+    }
+
+    /// Whether a folder on the way to `path` is a symbolic link.
+    pub(super) async fn is_behind_link(&self, path: &WorkspacePath) -> Result<bool, FileError> {
+        let Some(folder) = path.path.parent() else { return Ok(false) };
+        let real = self.workspace.real_path(folder).await;
+        // A disk that ignores case may spell the name differently.
+        Ok(!real
+            .map_err(FileError::io("resolve", &path.name))?
+            .as_os_str()
+            .eq_ignore_ascii_case(folder))
     }
 
     /// Whether the last part of `given` is itself a symbolic link.
@@ -158,9 +213,25 @@ impl Files {
         &self,
         path: &WorkspacePath,
     ) -> Result<Option<FileState>, FileError> {
+        Ok(self.state_or_folder(path).await?.filter(|state| state.kind != FileKind::Folder))
+    }
+
+    pub(super) async fn state_or_folder(
+        &self,
+        path: &WorkspacePath,
+    ) -> Result<Option<FileState>, FileError> {
+        if path.is_exact() {
+            if self.is_behind_link(path).await? {
+                return Ok(None);
+            }
+            let found = self.workspace.link_or_folder(&path.path).await;
+            if let found @ Some(_) = found.map_err(FileError::io("inspect", &path.name))? {
+                return Ok(found);
+            }
+        }
         match self.state(path).await {
             Err(FileError::NotAFile(_)) if self.entry(path).await? == Some(Entry::Folder) => {
-                Ok(None)
+                Ok(Some(FileState::new([], None).of_kind(FileKind::Folder)))
             }
             state => state,
         }
@@ -229,7 +300,7 @@ impl Files {
             Some(below) => below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
             None => path.to_string_lossy().into_owned(),
         };
-        WorkspacePath { name, path }
+        WorkspacePath { name, path, origin: Origin::Resolved }
     }
 }
 

@@ -5,17 +5,22 @@ mod digest;
 mod error;
 mod exclusion;
 mod files;
+mod rules;
+mod secret_files;
+mod state;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 
-pub use change::{ChangeSet, FileChange, FileState};
+pub use change::{ChangeSet, FileChange};
 pub use digest::{Digest, Page, SeenFile};
 pub use error::FileError;
-pub(crate) use exclusion::Policy;
 pub use files::{Files, Listing, WorkspacePath};
+pub use rules::FolderRules;
+pub(crate) use rules::Policy;
+pub use state::{FileKind, FileState};
 
 /// Raw access to the user's files: a disk, or an editor's buffers.
 ///
@@ -56,6 +61,30 @@ pub trait Workspace: Send + Sync {
     async fn remove(&self, path: &Path) -> io::Result<()> {
         _ = path;
         Err(io::ErrorKind::ReadOnlyFilesystem.into())
+    }
+
+    /// Keeps other processes from changing these files through Oriel, until the result is dropped.
+    async fn lock(&self, paths: Vec<PathBuf>) -> io::Result<Box<dyn Send>> {
+        _ = paths;
+        Ok(Box::new(()))
+    }
+
+    /// The symbolic link or the folder that is at `path` itself, if it is one.
+    async fn link_or_folder(&self, path: &Path) -> io::Result<Option<FileState>> {
+        _ = path;
+        Ok(None)
+    }
+
+    /// For undo: puts `state`, or else nothing, in the place of what is at `path`, even a link or a
+    /// read-only file. A folder that is not empty stays.
+    async fn restore(&self, path: &Path, state: Option<&FileState>) -> io::Result<()> {
+        match state {
+            None => self.remove(path).await,
+            Some(file) if file.kind == FileKind::File => {
+                self.write(path, &file.bytes, file.mode).await
+            }
+            Some(_) => Err(io::ErrorKind::Unsupported.into()),
+        }
     }
 
     /// Removes what an interrupted write of `path` left behind, and the folders from the one that

@@ -42,12 +42,36 @@ async fn one_policy_binds_resolving_and_listing() {
         "private/x.txt",
         "a/draft.md",
         "open/.env",
+        "open/test.key",
+        ".env~",
+        "#.env#",
+        ".env.swp",
+        ".env-prod",
+        "a/.id_rsa.swp",
+        "id_ed25519_github",
+        "terraform.tfstate.1700000000.backup",
+        "credentials (1).json",
+        "credentials.json.bak2",
+        "tls.pem.old",
+        "b/x.log",
     ];
-    let allowed = [".env.example", "k/id_rsa.pub", "draft.md", "env.rs", "test.key", "open/x"];
+    let allowed = [
+        ".env.example",
+        "k/id_rsa.pub",
+        "draft.md",
+        "env.rs",
+        "test.key",
+        "open/x",
+        ".env.example.bak",
+        "old.rs",
+    ];
     let workspace = MemoryWorkspace::new(excluded.iter().chain(&allowed).map(|name| (*name, "")));
-    workspace.set(".orielignore", "\u{feff}private/\r\n!test.key\r\n!open/\r\n.orielignore");
+    workspace
+        .set(".orielignore", "\u{feff}private/\r\n!test.key\r\n!open/**\r\n*.log\r\n.orielignore");
+    workspace.set("b/.orielignore", "!*.log");
     workspace.set("a/.orielignore", "*.md");
-    let files = open(&workspace);
+    let ai = Ai::builder().workspace(workspace).reveal("/test.key").build();
+    let files = ai.files().unwrap();
     for name in excluded {
         assert!(matches!(files.resolve(name).await, Err(FileError::Excluded(_))), "{name}");
     }

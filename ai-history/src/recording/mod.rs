@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ai_chat::{
-    ChangeCause, ChatError, ChatService, Record, RecordedExchange, Replay, Session, SessionEvent,
-    SessionHeader, StoreError,
+    ChatError, ChatService, Record, RecordedExchange, Replay, Session, SessionEvent, SessionHeader,
+    StoreError,
 };
 use ai_core::text;
 pub use cache::CacheBreak;
@@ -18,7 +18,7 @@ use crate::history::format::Line;
 use crate::{Exchange, History};
 
 const FORMAT: &str = "oriel-recording";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 /// A session's events and its exchanges with models. The copies of files that undo needs are left out.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -104,7 +104,7 @@ impl Recording {
         &self.read
     }
 
-    /// The files that edit tools changed, also in turns that were taken back.
+    /// The files that edits and commands changed, also in turns that were taken back.
     pub fn files_changed(&self) -> &[String] {
         &self.changed
     }
@@ -146,11 +146,11 @@ fn files(records: &[Record]) -> (Vec<String>, Vec<String>) {
                 read.extend(seen.iter().map(|file| file.path.clone()))
             }
             SessionEvent::ChangesStarted { cause, files, .. } => {
-                changing = if *cause == ChangeCause::Edit { files } else { &[] }
+                changing = if cause.is_the_agents() { files } else { &[] }
             }
-            SessionEvent::ChangesFinished { applied: true, .. } => {
-                changed.extend(changing.iter().map(|file| file.path.clone()))
-            }
+            SessionEvent::ChangesFinished { applied: true, .. } => changed.extend(
+                changing.iter().filter(|file| !file.is_folder()).map(|file| file.path.clone()),
+            ),
             _ => {}
         }
     }

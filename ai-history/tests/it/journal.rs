@@ -129,7 +129,7 @@ async fn unknown_kinds_and_fields_are_passed_over_and_damage_is_reported() {
 async fn a_newer_format_is_refused_and_left_untouched() {
     let (folder, id, path) = stored().await;
     let newer =
-        fs::read_to_string(&path).unwrap().replacen(r#""version":1"#, r#""version":2"#, 1) + "torn";
+        fs::read_to_string(&path).unwrap().replacen(r#""version":2"#, r#""version":3"#, 1) + "torn";
     fs::write(&path, &newer).unwrap();
     let chat = Process::start(folder.path()).chat;
     assert!(chat.open_session(&id).await.unwrap_err().to_string().contains("newer Oriel"));

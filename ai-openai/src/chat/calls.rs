@@ -43,7 +43,8 @@ impl Calls {
         }
     }
 
-    pub(crate) fn push(&mut self, delta: &Value) -> Result<(), &'static str> {
+    /// Gives how many more bytes of arguments there now are.
+    pub(crate) fn push(&mut self, delta: &Value) -> Result<usize, &'static str> {
         let function = delta.get("function").unwrap_or(delta);
         let fragment = Fragment {
             index: delta["index"].as_u64().or_else(|| delta["index"].as_str()?.parse().ok()),
@@ -60,7 +61,7 @@ impl Calls {
             && fragment.arguments.is_empty()
             && fragment.extra_content.is_none()
         {
-            return Ok(());
+            return Ok(0);
         }
         let at = self.continued_by(&fragment).unwrap_or(self.calls.len());
         if at == MAX_CALLS {
@@ -68,8 +69,16 @@ impl Calls {
         } else if at == self.calls.len() {
             self.calls.push(Partial { cumulative: Some(String::new()), ..Partial::default() });
         }
-        self.calls[at].add(fragment);
-        Ok(())
+        let call = &mut self.calls[at];
+        // A server that repeats all the arguments so far adds only their end.
+        let repeated = call
+            .cumulative
+            .as_ref()
+            .filter(|it| fragment.arguments.starts_with(*it))
+            .map_or(0, String::len);
+        let added = fragment.arguments.len() - repeated;
+        call.add(fragment);
+        Ok(added)
     }
 
     /// The call that `fragment` belongs to, unless it opens a new one.

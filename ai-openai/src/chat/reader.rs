@@ -130,9 +130,15 @@ impl<'a> Reader<'a> {
             self.reasoning_field = Some(field);
             events.push(ModelEvent::Reasoning(text.to_owned()));
         }
-        chunk::items(&delta.reasoning_details)
-            .iter()
-            .for_each(|detail| self.add_detail(detail.clone()));
+        let mut held = 0;
+        for detail in chunk::items(&delta.reasoning_details) {
+            held += ["text", "summary", "data"]
+                .iter()
+                .filter_map(|it| detail[it].as_str())
+                .map(str::len)
+                .sum::<usize>();
+            self.add_detail(detail.clone());
+        }
         let mut wrote = self.read_content(&delta.content, events);
         if let Some(refusal) = present(&delta.refusal) {
             self.refused = true;
@@ -142,9 +148,10 @@ impl<'a> Reader<'a> {
         let single =
             [&*delta.tool_calls, &delta.function_call].into_iter().filter(|call| call.is_object());
         for call in calls.chain(single) {
-            self.calls.push(call).map_err(|why| self.endpoint.bad_reply(&why))?;
+            held += self.calls.push(call).map_err(|why| self.endpoint.bad_reply(&why))?;
             wrote = true;
         }
+        self.assembler.count(held)?;
         self.outputs += usize::from(wrote || reasoning.is_some());
         if wrote && events.is_empty() {
             events.push(ModelEvent::Working);

@@ -114,6 +114,8 @@ impl ReplyReader for Reader {
         let name = name.trim_start_matches("response.");
         let response = event.get("response").unwrap_or(&event);
         let delta = event["delta"].as_str().unwrap_or_default();
+        // A message's item repeats its text, and that of reasoning can be several times as long when encrypted.
+        self.assembler.count(if name == "output_item.done" { frame.len() / 4 } else { 0 })?;
         match name {
             "output_text.delta" | "refusal.delta" => {
                 self.has_text |= !delta.is_empty();

@@ -4,12 +4,14 @@ use std::io::{self, PipeReader, Read};
 use std::sync::{Arc, Weak};
 
 use ai_core::OutputSink;
+use futures::FutureExt;
+use futures::future::{Fuse, FusedFuture};
 use tokio::sync::oneshot;
 
 /// Once this is dropped, output is still read, so that a background child can go on, but not passed on.
 pub(super) struct Output {
     _sink: Arc<OutputSink>,
-    ended: oneshot::Receiver<()>,
+    ended: Fuse<oneshot::Receiver<()>>,
 }
 
 impl Output {
@@ -21,11 +23,13 @@ impl Output {
             copy(pipe, &weak);
             _ = sender.send(());
         })?;
-        Ok(Self { _sink: sink, ended })
+        Ok(Self { _sink: sink, ended: ended.fuse() })
     }
 
     pub(super) async fn end(&mut self) {
-        _ = (&mut self.ended).await;
+        if !self.ended.is_terminated() {
+            _ = (&mut self.ended).await;
+        }
     }
 }
 

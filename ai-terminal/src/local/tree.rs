@@ -3,9 +3,13 @@
 use std::io;
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
-/// Every process of a command inherits this, so those that left its group can still be found.
-const MARK: &str = "ORIEL_COMMAND_ID";
+pub(super) use platform::detach;
+
+use super::warden::{MARK, Warden};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Dropping it ends the processes, unless it was released.
 pub(super) struct ProcessTree(Starter);
@@ -14,6 +18,7 @@ pub(super) struct ProcessTree(Starter);
 pub(super) struct Starter {
     id: String,
     state: Arc<Mutex<State>>,
+    warden: Arc<Warden>,
 }
 
 #[derive(Clone, Copy)]
@@ -24,9 +29,9 @@ enum State {
 }
 
 impl ProcessTree {
-    pub(super) fn new() -> Self {
-        let id = format!("{}-{:016x}", std::process::id(), fastrand::u64(..));
-        Self(Starter { id, state: Arc::new(Mutex::new(State::Waiting)) })
+    pub(super) fn new(warden: Arc<Warden>) -> Self {
+        let id = format!("{}-{:016x}", warden.id, fastrand::u64(..));
+        Self(Starter { id, state: Arc::new(Mutex::new(State::Waiting)), warden })
     }
 
     pub(super) fn starter(&self) -> Starter {
@@ -34,14 +39,31 @@ impl ProcessTree {
     }
 
     pub(super) fn release(self) {
-        *self.0.state() = State::Over;
+        self.0.take_group();
+    }
+
+    /// Whether any process of the command's group is left.
+    pub(super) async fn is_alive(&self) -> bool {
+        let State::Running(group) = *self.0.state() else { return false };
+        platform::has_group(group)
+            && tokio::task::spawn_blocking(move || platform::has_living(group))
+                .await
+                .unwrap_or(true)
+    }
+
+    /// Waits until none is.
+    pub(super) async fn wait(self) {
+        while self.is_alive().await {
+            tokio::time::sleep(POLL_INTERVAL).await;
+        }
+        self.release();
     }
 }
 
 impl Drop for ProcessTree {
     // Not handed to another thread, since the program may be about to exit.
     fn drop(&mut self) {
-        if let State::Running(pid) = std::mem::replace(&mut *self.0.state(), State::Over) {
+        if let Some(pid) = self.0.take_group() {
             platform::kill(pid, &format!("{MARK}={}", self.0.id));
         }
     }
@@ -52,10 +74,19 @@ impl Starter {
     pub(super) fn start(&self, mut command: Command) -> io::Result<Child> {
         let mut state = self.state();
         let State::Waiting = *state else { return Err(io::ErrorKind::Interrupted.into()) };
-        platform::detach(&mut command);
         let child = command.env(MARK, &self.id).spawn()?;
         *state = State::Running(child.id());
+        self.warden.watch(child.id(), true);
         Ok(child)
+    }
+
+    /// Counts the command as over, and gives its process group if it had not been.
+    fn take_group(&self) -> Option<u32> {
+        let State::Running(group) = std::mem::replace(&mut *self.state(), State::Over) else {
+            return None;
+        };
+        self.warden.watch(group, false);
+        Some(group)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -69,19 +100,45 @@ mod platform {
     use std::os::unix::process::CommandExt;
     use std::process::Command;
 
-    use rustix::process::{Pid, Signal, kill_process, kill_process_group, setsid};
+    use rustix::process::{
+        Pid, Signal, kill_process, kill_process_group, setsid, test_kill_process_group,
+    };
 
     const MAX_ROUNDS: usize = 16;
 
     /// A session of its own has no terminal, so the command can neither read nor type into the user's.
     #[allow(unsafe_code, reason = "std has no stable way to start a session")]
-    pub(super) fn detach(command: &mut Command) {
+    pub(crate) fn detach(command: &mut Command) {
         // SAFETY: `setsid` is a plain system call, and so is safe between fork and exec.
         unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
     }
 
+    fn pid(number: u32) -> Option<Pid> {
+        Pid::from_raw(number.try_into().ok()?)
+    }
+
+    pub(super) fn has_group(leader: u32) -> bool {
+        pid(leader).is_some_and(|group| test_kill_process_group(group).is_ok())
+    }
+
+    /// Whether the group has more than processes that are dead and not yet reaped, where that can be told.
+    pub(super) fn has_living(leader: u32) -> bool {
+        let Ok(processes) = std::fs::read_dir("/proc") else { return true };
+        let is_living = |stat: Vec<String>| stat[0] != "Z" && stat[2] == leader.to_string();
+        processes.flatten().filter_map(|process| stat(&process)).any(is_living)
+    }
+
+    /// A process's state, parent, group and session.
+    fn stat(process: &std::fs::DirEntry) -> Option<Vec<String>> {
+        let stat = std::fs::read(process.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let fields: Vec<_> =
+            stat.rsplit_once(") ")?.1.split(' ').take(4).map(str::to_owned).collect();
+        (fields.len() == 4).then_some(fields)
+    }
+
     pub(super) fn kill(leader: u32, mark: &str) {
-        let Some(group) = i32::try_from(leader).ok().and_then(Pid::from_raw) else { return };
+        let Some(group) = pid(leader) else { return };
         // Stopped first, so that none forks or loses its parent while the rest are looked for.
         _ = kill_process_group(group, Signal::STOP);
         let mut members = HashSet::from([group]);
@@ -103,10 +160,8 @@ mod platform {
         let parse = |text: &str| Pid::from_raw(text.parse().ok()?);
         let relative = |entry: std::fs::DirEntry| {
             let pid = parse(entry.file_name().to_str()?).filter(|pid| !members.contains(pid))?;
-            let stat = std::fs::read(entry.path().join("stat")).ok()?;
-            let stat = String::from_utf8_lossy(&stat);
-            // After the name come the state, the parent, the group and the session.
-            let mut ties = stat.rsplit_once(") ")?.1.split(' ').skip(1).take(3).filter_map(parse);
+            let stat = stat(&entry)?;
+            let mut ties = stat[1..].iter().filter_map(|field| parse(field));
             let is_marked = || {
                 let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
                 environment.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes())
@@ -121,7 +176,15 @@ mod platform {
 mod platform {
     use std::process::{Command, Stdio};
 
-    pub(super) fn detach(_: &mut Command) {}
+    pub(crate) fn detach(_: &mut Command) {}
+
+    pub(super) fn has_group(_: u32) -> bool {
+        false
+    }
+
+    pub(super) fn has_living(_: u32) -> bool {
+        false
+    }
 
     pub(super) fn kill(leader: u32, _: &str) {
         let mut taskkill = Command::new("taskkill");

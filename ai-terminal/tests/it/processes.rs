@@ -39,7 +39,7 @@ async fn a_flood_keeps_its_head_and_tail() {
     assert!(
         text.len() < 50_000
             && text.starts_with("exit status 0\n1\n2\n")
-            && text.ends_with("\n1000000")
+            && text.contains("\n1000000\n[command_output")
             && text.contains("left out")
     );
 }
@@ -57,9 +57,15 @@ async fn hidden_variables_are_not_passed_on() {
 
 #[tokio::test]
 async fn a_background_child_that_holds_the_pipe_does_not_hang_the_call() {
-    let output = run("sleep 600 & echo $!").await;
-    let pid = output.text.strip_prefix("exit status 0\n").unwrap();
-    assert!(!run(&format!("kill {pid}")).await.is_error, "it was left running");
+    let cx = context(TerminalOptions::default());
+    let output = run_in(&cx, Path::new("."), "sleep 600 & echo $!", false).await;
+    let alive = format!("ps -o stat= -p {} | grep -qv Z", output.text.lines().nth(1).unwrap());
+    assert!(!run(&alive).await.is_error, "it was left running");
+    assert_eq!(cx.processes().running().len(), 1);
+
+    drop(cx);
+    let gone = run(&format!("while {alive}; do sleep 0.02; done")).await;
+    assert!(!gone.is_error, "it ends with its session");
 }
 
 #[cfg(target_os = "linux")]

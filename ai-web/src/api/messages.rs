@@ -90,6 +90,16 @@ pub(super) async fn send(host: Shared, Id(id): Id, Body(message): Body<Message>)
     // In a task, so that the turn starts even if the client does not wait.
     let task = tokio::spawn(async move {
         let _sending = open.sending.lock().await;
+        let session = open.session();
+        // A mistyped command is an error, and no message.
+        session.command(&request.text).await.transpose()?;
+        let Err(request) = session.steer(request) else {
+            open.touch();
+            return Ok(Json(json!({ "result": "steered" })));
+        };
+        // A turn that was just ending has kept the session under its own settings.
+        session.idle().await;
+        open.move_to(host.oriel().chat());
         submit(host, open.clone(), request).await
     });
     task.await?

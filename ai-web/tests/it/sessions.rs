@@ -139,7 +139,7 @@ async fn a_change_of_rules_holds_at_once_and_restarts_nothing() {
     site.turn(&session, "Again").await;
     assert_eq!(site.read("work/a.txt"), "two three\n");
 
-    site.write("home/config.toml", "");
+    site.write("home/config.toml", "approvals.edits = false");
     site.send(&session, "Once more").await;
     site.state(&session, |state| state["ask"].is_object()).await;
     assert_eq!(site.builds.load(std::sync::atomic::Ordering::Relaxed), 1);

@@ -166,6 +166,22 @@ pub(crate) enum Command {
         #[command(flatten)]
         list: ListFlags,
     },
+    /// Name the session, request and model that wrote a line
+    Why {
+        /// The line is counted from 1, in the file as it is now
+        #[arg(value_name = "FILE:LINE")]
+        place: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Run a command in a session's sandbox. An editor's terminal is told to do this
+    #[command(hide = true)]
+    Sandboxed {
+        plan: PathBuf,
+        #[arg(allow_hyphen_values = true)]
+        line: String,
+    },
     /// List, show, search, add up or delete what was sent to models
     #[command(args_conflicts_with_subcommands = true)]
     History {

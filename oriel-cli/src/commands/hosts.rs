@@ -25,7 +25,15 @@ pub(super) async fn acp(
     const MAX_WAITING_LINES: usize = 4096;
 
     let mut signals = crate::signals::listen()?;
-    let host = AcpHost::new(environment.clone()).stop_on(async move { _ = signals.recv().await });
+    let own = environment.clone();
+    let program = std::env::current_exe().ok();
+    let setup = move |folder: std::path::PathBuf| {
+        let environment = own.clone();
+        let launcher =
+            program.clone().into_iter().flat_map(|program| [program, "sandboxed".into()]);
+        async move { Ok(oriel::Setup::builder(&environment, &folder).await?.launcher(launcher)) }
+    };
+    let host = AcpHost::new(setup).stop_on(async move { _ = signals.recv().await });
     let mut host = match model {
         Some(model) => host.model(model),
         None => host,

@@ -19,6 +19,7 @@ mod serve;
 mod sessions;
 mod settings;
 mod suggest;
+mod why;
 
 use std::io::{self, IsTerminal};
 
@@ -139,6 +140,7 @@ async fn perform(oriel: &Oriel, command: Command) -> Result<(), Failure> {
         Command::Prompts { action, json } => {
             prompts::prompts(oriel, action.unwrap_or(PromptsAction::List { json })).await
         }
+        Command::Why { place, json } => why::why(oriel, &place, json).await,
         Command::Agents { id, json } => agents::agents(oriel, id, json).await,
         Command::Models { action: Some(ModelsAction::Pull { model }), .. } => {
             models::pull(oriel, &model).await
@@ -153,6 +155,7 @@ async fn perform(oriel: &Oriel, command: Command) -> Result<(), Failure> {
         #[cfg(feature = "serve")]
         Command::Serve(_) => Ok(()),
         Command::Lsp { .. }
+        | Command::Sandboxed { .. }
         | Command::Completions { .. }
         | Command::Login { .. }
         | Command::Logout { .. }

@@ -9,7 +9,7 @@ use crate::conversation::Conversation;
 use crate::{Failure, input, screen};
 
 const NEED_SESSION: &[&str] =
-    &["/undo", "/rewind", "/fork", "/review", "/accept", "/reject", "/compact"];
+    &["/undo", "/redo", "/rewind", "/revert", "/fork", "/review", "/accept", "/reject", "/compact"];
 
 pub(super) async fn run(
     oriel: &Oriel,

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use oriel::ai::{ModelEvent, Progress, text};
+use oriel::ai::{Effect, ModelEvent, Progress, text};
 use oriel::chat::{
     CallStage, Change, ChangeKind, Denial, Outcome, ResponsePart, SessionEvent, ToolPart,
     ToolStatus, Transcript, TurnReport,
@@ -15,6 +15,8 @@ use crate::Failure;
 /// How much of a command's output is shown as it comes.
 const LIVE_BYTES: usize = 16 << 10;
 const DIFF_BYTES: usize = 6000;
+/// A command can change thousands.
+const MAX_FILES: usize = 40;
 
 #[derive(Debug, Default)]
 pub(crate) struct Printer {
@@ -83,8 +85,8 @@ impl Printer {
             self.output_bytes = 0;
         }
         // A user who has just approved a diff need not see it again.
-        for file in tool.edits.iter().filter(|_| !tool.was_asked) {
-            if tool.edits.len() > 1 {
+        for file in tool.edits.iter().filter(|_| !tool.were_edits_previewed()).take(MAX_FILES) {
+            if tool.edits.len() > 1 || tool.effect != Some(Effect::Edit) {
                 self.line(Style::Dim, &format!("  {}", file.path));
             }
             diff(&text::keep_ends(&file.diff, DIFF_BYTES));
@@ -150,8 +152,17 @@ impl Printer {
             Outcome::OutputLimit | Outcome::Cancelled => note(&outcome.to_string()),
             _ => error(&outcome.to_string()),
         }
-        for file in &report.files {
+        for file in report.files.iter().take(MAX_FILES) {
             line(Style::Dim, &format!("changed {} (+{} -{})", file.path, file.added, file.removed));
+        }
+        if let more @ 1.. = report.files.len().saturating_sub(MAX_FILES) {
+            line(Style::Dim, &format!("changed {more} more; /review shows them"));
+        }
+        if !report.not_undoable.is_empty() {
+            line(
+                Style::Yellow,
+                &format!("changed {}, which cannot be undone", text::some_of(&report.not_undoable)),
+            );
         }
         for run in &report.commands {
             let command = text::first_line(&run.command, 100);

@@ -82,13 +82,15 @@ impl Card {
             _ => ("○", Look::YELLOW),
         };
         let mark = Line::new(look, mark);
-        if !self.tool.edits.is_empty() {
+        let is_command =
+            self.tool.effect == Some(Effect::Execute) || self.tool.call.name == "run_command";
+        if !self.tool.edits.is_empty() && !is_command {
             return self.finish_edit(mark, was_previewed, width);
         }
         let output = plain(&self.tool.output);
         let mut lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
-        let is_command = self.tool.effect == Some(Effect::Execute);
         // The first line of a failed command says how it ended.
+        let is_command = is_command && self.tool.effect.is_some();
         let has_ending = is_command && status != ToolStatus::Done && !lines.is_empty();
         let ending = has_ending.then(|| format!("  {}", text::clip(lines.remove(0), 200)));
         let mut rows = self.heading(mark, &Line::new(look, &ending.unwrap_or_default()), width);
@@ -111,11 +113,13 @@ impl Card {
                 )
             }
         }
-        let folded = (!lines.is_empty()).then_some(Folded {
+        let (changes, cut_diff) = self.diff_rows(width);
+        rows.extend(changes);
+        let folded = cut_diff.or((!lines.is_empty()).then_some(Folded {
             title: self.tool.title,
             text: output,
             is_diff: false,
-        });
+        }));
         Finished { rows, folded }
     }
 
@@ -123,24 +127,35 @@ impl Card {
         let sum = |count: fn(&FileRecord) -> usize| self.tool.edits.iter().map(count).sum();
         let counts = diff::counts(sum(|it| it.added), sum(|it| it.removed));
         let mut rows = self.heading(mark, &Line::spaces(2).then(&counts), width);
-        let named = |file: &FileRecord| match self.tool.edits.len() {
-            1 => file.diff.clone(),
-            _ => format!("In {}:\n{}", file.path, file.diff),
-        };
-        let hunks: String = self.tool.edits.iter().map(named).collect();
-        let mut body = if was_previewed { Vec::new() } else { diff::rows(&hunks, width) };
-        let hidden = body.split_off(body.len().min(DIFF_ROWS)).len();
-        rows.append(&mut body);
-        rows.extend(
-            (hidden > 0).then(|| Line::spaces(4).with(Look::DIM, &more(hidden)).clip(width)),
-        );
+        let (body, folded) = if was_previewed { (Vec::new(), None) } else { self.diff_rows(width) };
+        rows.extend(body);
         // Below its first line, the result says what the edit has broken.
         let warnings =
             self.tool.output.lines().skip(1).filter(|line| !line.trim().is_empty()).take(3);
         rows.extend(warnings.map(|line| self.quoted(Look::DIM, line).clip(width)));
-        let folded =
-            (hidden > 0).then_some(Folded { title: self.tool.title, text: hunks, is_diff: true });
         Finished { rows, folded }
+    }
+
+    /// The start of what the call has changed, and all of it if that is more.
+    fn diff_rows(&self, width: usize) -> (Vec<Line>, Option<Folded>) {
+        let named = |file: &FileRecord| match (self.tool.edits.len(), self.tool.effect) {
+            (1, Some(Effect::Edit)) => file.diff.clone(),
+            _ => format!("In {}:\n{}", file.path, file.diff),
+        };
+        let hunks: String = self.tool.edits.iter().map(named).collect();
+        let mut rows = diff::rows(&hunks, width);
+        let hidden = rows.split_off(rows.len().min(DIFF_ROWS)).len();
+        rows.extend(
+            (hidden > 0).then(|| Line::spaces(4).with(Look::DIM, &more(hidden)).clip(width)),
+        );
+        (
+            rows,
+            (hidden > 0).then(|| Folded {
+                title: self.tool.title.clone(),
+                text: hunks,
+                is_diff: true,
+            }),
+        )
     }
 }
 

@@ -155,7 +155,7 @@ impl Log {
             self.add_short(parent.heading(mark, &Line::default(), self.width));
         }
         self.heading = within;
-        let was_previewed = card.tool.was_asked && !self.is_past;
+        let was_previewed = card.tool.were_edits_previewed() && !self.is_past;
         let finished = card.finish(was_previewed, self.width);
         self.add_short(finished.rows);
         self.folded.extend(finished.folded);

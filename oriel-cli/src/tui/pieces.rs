@@ -7,6 +7,7 @@ use super::diff;
 use super::line::{Line, Look};
 
 const MESSAGE_ROWS: usize = 30;
+const REPORT_FILES: usize = 20;
 
 pub(super) fn message(input: &str, width: usize) -> Vec<Line> {
     let mark = Line::new(Look::CYAN.and(Look::BOLD), "› ");
@@ -55,9 +56,18 @@ pub(super) fn progress(progress: &Progress) -> Line {
 }
 
 pub(super) fn report(report: &TurnReport, width: usize) -> Vec<Line> {
-    let changed = report.files.iter().map(|file| {
+    let changed = report.files.iter().take(REPORT_FILES).map(|file| {
         let counts = diff::counts(file.added, file.removed);
         Line::new(Look::DIM, &format!("Changed {} ", file.path)).then(&counts)
+    });
+    let more = report.files.len().saturating_sub(REPORT_FILES);
+    let more = (more > 0)
+        .then(|| Line::new(Look::DIM, &format!("Changed {more} more; /review shows them")));
+    let lost = (!report.not_undoable.is_empty()).then(|| {
+        Line::new(
+            Look::YELLOW,
+            &format!("Changed {}, which cannot be undone", text::some_of(&report.not_undoable)),
+        )
     });
     let usage = report.usage.map(|usage| {
         let cached = usage.cached_tokens.map(|it| format!(" ({} cached)", tokens(it)));
@@ -72,7 +82,7 @@ pub(super) fn report(report: &TurnReport, width: usize) -> Vec<Line> {
             &format!("{steps} step{s} · {input} tokens in{cached} · {output} out{cost}"),
         )
     });
-    changed.chain(usage).flat_map(|line| line.wrap(width)).collect()
+    changed.chain(more).chain(lost).chain(usage).flat_map(|line| line.wrap(width)).collect()
 }
 
 pub(super) fn tokens(count: u64) -> String {

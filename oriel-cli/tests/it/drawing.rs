@@ -70,7 +70,7 @@ fn control_sequences_are_shown_and_not_obeyed() {
     let evil = "a\x1b]0;title\x07\x1b[2J\u{9b}31m\u{202e}b";
     let thought = json!({ "reasoning_content": format!("hidden {evil}") });
     let scene = Scene::new([
-        shell(&format!("printf 'x\\033[2Jy\\a' # {evil}")),
+        shell(&format!(": ; printf 'x\\033[2Jy\\a' # {evil}")),
         HttpReply::deltas(
             [thought, json!({ "content": format!("{evil}\n```\n{evil}\n```\n&#27;[2J") })],
             Some("stop"),

@@ -69,7 +69,7 @@ fn the_sample_project_is_finished_and_then_rewound_to_its_original_bytes() {
 
     assert!(scene.oriel(&["run", "--continue", "/review"]).stdout.contains("src/line.rs, hunk 1"));
     let rewound = scene.oriel(&["run", "--continue", "/rewind 1"]);
-    assert!(rewound.stdout.contains("What shell commands did is not undone"), "{rewound:?}");
+    assert!(rewound.stdout.contains("outside the workspace stays"), "{rewound:?}");
     assert_eq!(scene.files(), original);
 }
 

@@ -1,4 +1,4 @@
-//! `kill -9` at seeded random moments of an editing turn. `ORIEL_TEST_KILLS` sets how many.
+//! `kill -9` at seeded random moments of a turn that edits and runs commands. `ORIEL_TEST_KILLS` sets how many.
 
 use std::fs::{self, File};
 use std::time::{Duration, Instant};
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use ai_testkit::{HttpReply, MockServer};
 use serde_json::{Value, json};
 
-use crate::support::{Scene, done, read};
+use crate::support::{Scene, done, shell};
 
 const FILES: usize = 12;
 const ROUNDS: usize = 3;
@@ -17,7 +17,7 @@ fn contents(round: usize) -> String {
     format!("round {round}\n{}", "filler\n".repeat(2000))
 }
 
-/// Each round reads, says something, and takes every file to the next round in one change set.
+/// Each round runs a command, says something, and takes every file to the next round in one change set.
 fn reply(body: &Value) -> HttpReply {
     let messages = body["messages"].as_array().unwrap();
     let step = messages.iter().filter(|message| message["role"] == "tool").count();
@@ -25,7 +25,9 @@ fn reply(body: &Value) -> HttpReply {
     if body.to_string().contains("Carry on") || round == ROUNDS {
         return done();
     } else if step % 2 == 0 {
-        return read("a.txt");
+        return shell(&format!(
+            "cd work; for f in {round}-*; do mv $f moved-$f; echo more >> kept; done; rm -r {round}; ln -s kept {round}; echo ran"
+        ));
     }
     let update =
         |file| format!("*** Update File: {file}.txt\n-round {round}\n+round {}\n", round + 1);
@@ -43,13 +45,20 @@ fn reply(body: &Value) -> HttpReply {
 fn scene() -> Scene {
     let scene = Scene::with_server(MockServer::from_fn(|request| reply(&request.json())));
     (0..FILES).for_each(|file| scene.write(&format!("{file}.txt"), contents(0)));
+    for round in 0..ROUNDS {
+        (0..4).for_each(|file| {
+            scene.write(&format!("work/{round}-{file}"), format!("{round} {file}"))
+        });
+        scene.write(&format!("work/{round}/inner"), "inner");
+    }
+    scene.write("work/kept", "kept\n");
     scene
 }
 
 /// Gives the events that the run had shown.
-fn run_for(scene: &Scene, time: Option<Duration>) -> Vec<Value> {
+fn run_for(scene: &Scene, approval: &str, time: Option<Duration>) -> Vec<Value> {
     let output = scene.work.with_file_name("shown");
-    let mut command = scene.command(&["run", "--json", "--approval", "auto", PROMPT]);
+    let mut command = scene.command(&["run", "--json", "--approval", approval, PROMPT]);
     let mut child = command.stdout(File::create(&output).unwrap()).spawn().unwrap();
     if let Some(time) = time {
         std::thread::sleep(time);
@@ -87,7 +96,13 @@ fn check(scene: &Scene, shown: &[Value], seed: u64) -> &'static str {
         );
     }
 
-    let files = scene.files();
+    // A command may be cut anywhere, so only the rewind can be checked for what it did.
+    let edited = |scene: &Scene| {
+        let mut files = scene.files();
+        files.retain(|path, _| !path.starts_with("work"));
+        files
+    };
+    let files = edited(scene);
     let round = (0..=ROUNDS)
         .find(|round| files[std::path::Path::new("0.txt")] == contents(*round).as_bytes());
     let round = round.unwrap_or_else(|| panic!("seed {seed}: 0.txt is torn"));
@@ -95,16 +110,18 @@ fn check(scene: &Scene, shown: &[Value], seed: u64) -> &'static str {
     (0..FILES).for_each(|file| expected.write(&format!("{file}.txt"), contents(round)));
     (0..round).for_each(|round| expected.write(&format!("new/{round}.txt"), "x\n"));
     assert!(
-        files == expected.files(),
+        files == edited(&expected),
         "seed {seed}: round {round} is half made: {:?}",
         files.keys()
     );
-    assert!(round >= shown.iter().filter(|it| is(it, "changes_finished")).count(), "seed {seed}");
+    let is_edit = |pair: &&[Value]| pair[0]["cause"] == "edit" && is(&pair[1], "changes_finished");
+    assert!(round >= shown.windows(2).filter(is_edit).count(), "seed {seed}");
 
     let rewound = scene.oriel(&["run", "--continue", "/rewind 1"]);
     assert!(rewound.status == Some(0) && scene.files() == original, "seed {seed}: {rewound:?}");
     match shown.last() {
         _ if resumed.stderr.contains("taken back") => "inside a change set",
+        _ if resumed.stderr.contains("during a command") => "inside a command",
         Some(last) if is(last, "turn_finished") => "after the turn",
         _ => "elsewhere in the turn",
     }
@@ -114,7 +131,7 @@ fn check(scene: &Scene, shown: &[Value], seed: u64) -> &'static str {
 fn a_killed_turn_resumes_with_all_that_was_shown_and_no_half_made_edit() {
     let count = std::env::var("ORIEL_TEST_KILLS").map_or(8, |count| count.parse().unwrap());
     let (whole, start) = (scene(), Instant::now());
-    let shown = run_for(&whole, None);
+    let shown = run_for(&whole, "auto", None);
     let length = start.elapsed();
     assert_eq!(fs::read_to_string(whole.work.join("0.txt")).unwrap(), contents(ROUNDS));
     assert_eq!(check(&whole, &shown, 0), "after the turn");
@@ -124,7 +141,9 @@ fn a_killed_turn_resumes_with_all_that_was_shown_and_no_half_made_edit() {
     while in_time < count {
         seed += 1;
         let scene = scene();
-        let shown = run_for(&scene, Some(length.mul_f64(fastrand::Rng::with_seed(seed).f64())));
+        let approval = if seed % 2 == 0 { "auto" } else { "yolo" };
+        let shown =
+            run_for(&scene, approval, Some(length.mul_f64(fastrand::Rng::with_seed(seed).f64())));
         let hit = check(&scene, &shown, seed);
         in_time += u32::from(hit != "after the turn");
         *hits.entry(hit).or_default() += 1;

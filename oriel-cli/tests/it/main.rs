@@ -4,6 +4,8 @@
 mod chat;
 #[cfg(all(unix, feature = "acp"))]
 mod clients;
+#[cfg(target_os = "linux")]
+mod commands;
 mod completion;
 mod crashes;
 #[cfg(unix)]

@@ -65,7 +65,7 @@ fn ask_approve_reject_stop_come_back_and_edit_a_prompt() {
 #[test]
 fn typing_steers_a_turn_and_cannot_answer_for_the_user() {
     let scene = Scene::new([
-        shell("echo waiting; until [ -e go ]; do sleep 0.02; done"),
+        shell("echo waiting; : ; until [ -e go ]; do sleep 0.02; done"),
         edit("a.txt", "-A", "-B"),
         done(),
     ]);

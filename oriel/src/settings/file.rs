@@ -52,7 +52,15 @@ pub(super) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     };
     match fs::metadata(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(None);
+            // Settings that have moved away are not the same as none: their rules would lapse.
+            let is_dead = |link: &&Path| link.is_symlink() && !link.exists();
+            return match path.ancestors().find(is_dead) {
+                Some(link) => Err(broken(&format!(
+                    "{} is a link that leads nowhere; mend or delete it",
+                    link.display()
+                ))),
+                None => Ok(None),
+            };
         }
         Ok(metadata) if !metadata.is_file() || metadata.len() > MAX_BYTES => {
             return Err(broken("settings have to be a regular file of at most 1 MiB"));

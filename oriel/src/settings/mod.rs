@@ -1,11 +1,14 @@
-//! Settings are resolved once: environment, then the workspace's file, then the user's, then logins.
+//! Settings are resolved once: environment, then the workspace's file, then the user's, then
+//! what the user has allowed in the workspace, then logins.
 
 mod file;
 mod keys;
 mod logins;
 mod mcp_json;
 mod repository;
+mod revealed;
 mod save;
+mod secrets;
 mod trust;
 pub(crate) mod values;
 
@@ -19,7 +22,7 @@ pub use keys::SettingKey;
 use keys::{Form, KEYS};
 pub(crate) use logins::{FILE as LOGINS_FILE, StoredProvider};
 pub(crate) use repository::folders_above;
-pub(crate) use save::{SettingsFile, encode_like, replace};
+pub(crate) use save::{ALLOWED, SettingsFile, encode_like, replace};
 use values::Values;
 
 use crate::{Environment, Error, Folders};
@@ -53,7 +56,7 @@ struct Entry {
 pub struct Setting {
     /// Its dotted name.
     pub key: String,
-    /// Its value. A secret is `"(hidden)"`.
+    /// Its value. A secret is `"(hidden)"`, with the names of any variables that it is taken from.
     pub value: Value,
     /// The file and line, or the variable, that set it.
     pub origin: String,
@@ -99,6 +102,9 @@ impl Settings {
             let logins = logins::path(&folders);
             let stored = file::read(&logins, &mut settings.warnings)?;
             settings.add_layer(stored);
+            let allowed = SettingsFile::of(&folders, &workspace);
+            let allowed = file::read(&allowed.path, &mut settings.warnings)?;
+            settings.add_layer(allowed);
             let user = file::read(&user_file, &mut settings.warnings)?;
             settings.add_layer(user);
             settings.add_restrictions(&workspace, &user_file)?;
@@ -107,6 +113,7 @@ impl Settings {
             if own_file != user_file {
                 own.extend(file::read(&own_file, &mut settings.warnings)?);
             }
+            own.extend(revealed::read(&workspace));
             settings.add_workspace(own, &folders, &workspace);
             settings.prefer_default_alias(&logins);
             settings.places = Some((folders, workspace));
@@ -205,6 +212,18 @@ impl Settings {
     }
 
     fn add(&mut self, entry: Entry) {
+        // The name that fits a tool most exactly decides, so a pattern that tightens has to replace those.
+        if let ("tools.NAME", Some(start)) =
+            (entry.key.name, entry.path.last().and_then(|it| it.strip_suffix('*')))
+            && entry.value != "allow"
+        {
+            let file = |entry: &Entry| entry.origin.rsplit_once(':').map(|it| it.0.to_owned());
+            self.entries.retain(|earlier| {
+                let is_covered =
+                    earlier.key.name == "tools.NAME" && earlier.path[1].starts_with(start);
+                !is_covered || earlier.value == "disabled" || file(earlier) == file(&entry)
+            });
+        }
         if entry.key.form != Form::Additive {
             self.entries.retain(|earlier| earlier.path != entry.path);
         }
@@ -324,7 +343,9 @@ impl Settings {
 impl Entry {
     fn shown(&self) -> Setting {
         let value = match self.value.as_str() {
-            _ if self.key.form == Form::Secret => "(hidden)".into(),
+            text if self.key.form == Form::Secret => {
+                secrets::hidden(text.unwrap_or_default()).into()
+            }
             Some(address) if self.key.name.ends_with("url") => without_credentials(address).into(),
             _ => self.value.clone(),
         };

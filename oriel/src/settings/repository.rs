@@ -19,8 +19,9 @@ impl Settings {
         user_file: &Path,
     ) -> Result<(), Error> {
         for path in folders_above(workspace).map(workspace_file).filter(|path| path != user_file) {
-            for entry in file::read(&path, &mut Vec::new())? {
-                let may_restrict = entry.key.needs_trust || entry.key.name == "approvals.deny";
+            for entry in file::read(&path, &mut self.warnings)? {
+                let may_restrict = entry.key.needs_trust
+                    || ["approvals.deny", "sandbox.hidden"].contains(&entry.key.name);
                 if may_restrict && !self.widens(&entry) {
                     self.add(entry);
                 }

@@ -1,4 +1,4 @@
-//! Writes "always" answers and other choices into the user's file, and leaves the rest of it as it is.
+//! Writes "always" answers and other choices into the user's files, and leaves the rest of them as it is.
 
 use std::fs::{self, File, OpenOptions};
 use std::io;
@@ -6,28 +6,45 @@ use std::path::{Path, PathBuf};
 
 use ai_chat::{Grant, GrantStore};
 use ai_core::text::{self, TextFile};
-use ai_core::{BoxError, async_trait};
+use ai_core::{BoxError, Digest, async_trait};
 use toml_edit::{Array, DocumentMut, Item};
 
 use super::{Settings, file};
-use crate::Error;
+use crate::{Error, Folders};
 use ai_support::blocking;
 
-pub(crate) struct SettingsFile(pub(crate) PathBuf);
+/// The folder, among the user's data, of the files that hold "always" answers.
+pub(crate) const ALLOWED: &str = "allowed";
+
+/// What the user has allowed in one workspace. It is not in the workspace, where a clone could bring one.
+#[derive(Clone)]
+pub(crate) struct SettingsFile {
+    pub(super) path: PathBuf,
+    workspace: PathBuf,
+}
+
+impl SettingsFile {
+    pub(crate) fn of(folders: &Folders, workspace: &Path) -> Self {
+        let name = Digest::of(workspace.as_os_str().as_encoded_bytes());
+        let path = folders.data.join(ALLOWED).join(format!("{}.toml", &name.as_str()[..32]));
+        Self { path, workspace: workspace.to_owned() }
+    }
+
+    fn add(&self, grants: &[Grant]) -> Result<(), Error> {
+        change(&self.path, "`approvals` or `tools`", Access::AsBefore, |document| {
+            document.set_trailing(format!("\n# Allowed in {:?}\n", self.workspace));
+            grants.iter().try_for_each(|grant| add(document, grant))
+        })
+    }
+}
 
 #[async_trait]
 impl GrantStore for SettingsFile {
     async fn remember(&self, grants: &[Grant]) -> Result<(), BoxError> {
-        let path = self.0.clone();
+        let file = self.clone();
         let grants = grants.to_vec();
-        Ok(blocking(move || remember(&path, &grants)).await?)
+        Ok(blocking(move || file.add(&grants)).await?)
     }
-}
-
-fn remember(path: &Path, grants: &[Grant]) -> Result<(), Error> {
-    change(path, "`approvals` or `tools`", Access::AsBefore, |document| {
-        grants.iter().try_for_each(|grant| add(document, grant))
-    })
 }
 
 impl Settings {
@@ -110,11 +127,12 @@ fn add(document: &mut DocumentMut, grant: &Grant) -> Option<()> {
         Grant::Command(line) => ("approvals", "allow_exact", line.into()),
         Grant::Host(host) => ("approvals", "hosts", host.into()),
         Grant::Edits => ("approvals", "edits", true.into()),
+        Grant::Sandbox => ("approvals", "sandboxed", true.into()),
         Grant::Tool(tool) => ("tools", tool.as_str(), "allow".into()),
         _ => return None,
     };
     let table = document.entry(table).or_insert_with(toml_edit::table).as_table_like_mut()?;
-    if matches!(grant, Grant::Edits | Grant::Tool(_)) {
+    if matches!(grant, Grant::Edits | Grant::Sandbox | Grant::Tool(_)) {
         table.insert(key, value.into());
         return Some(());
     }

@@ -104,10 +104,22 @@ impl Settings {
                 entry.value.as_u64()
                     > self.value(&entry.path).map_or(Some(usual), serde_json::Value::as_u64)
             }
+            (name, _) if name.starts_with("limits.") || name.starts_with("models.ID.") => {
+                // One model can be named in several ways, so any of the user's limits of this kind counts.
+                let is_limit = name.starts_with("limits.")
+                    || name.ends_with("_tokens")
+                    || name.ends_with("_window");
+                let mut users =
+                    self.entries.iter().filter(|user| is_limit && user.key.name == name);
+                users.any(|user| entry.value.as_u64() > user.value.as_u64())
+            }
+            ("index.enabled", _) => {
+                entry.value == true && self.value(&entry.path).is_some_and(|user| user == false)
+            }
             // Each of these only takes something away when it is false.
             (name, _)
                 if entry.value == false
-                    && (name == "approvals.edits"
+                    && (matches!(name, "approvals.edits" | "approvals.sandboxed")
                         || name.starts_with("completion.")
                         || name == "index.describe") =>
             {

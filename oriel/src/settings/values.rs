@@ -25,7 +25,7 @@ pub(crate) struct Values {
     pub(crate) limits: Limits,
     pub(crate) approvals: Approvals,
     pub(crate) tools: BTreeMap<String, ToolRule>,
-    pub(crate) workspace: Folders,
+    pub(crate) workspace: Workspace,
     pub(crate) sandbox: Sandbox,
     pub(crate) lint: Command,
     pub(crate) check: Command,
@@ -38,7 +38,6 @@ pub(crate) struct Values {
     pub(crate) prompts: Folders,
     pub(crate) skills: Folders,
     pub(crate) capabilities: BTreeMap<String, bool>,
-    #[cfg_attr(not(feature = "web"), allow(dead_code))]
     pub(crate) web: Web,
 }
 
@@ -89,6 +88,14 @@ pub(crate) struct Approvals {
     pub(crate) deny: Vec<String>,
     pub(crate) hosts: Vec<String>,
     pub(crate) edits: bool,
+    pub(crate) sandboxed: bool,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Workspace {
+    pub(crate) folders: Vec<String>,
+    pub(crate) reveal: Vec<String>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -109,6 +116,7 @@ pub(crate) struct History {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Sandbox {
     pub(crate) writable: Vec<String>,
+    pub(crate) hidden: Vec<String>,
 }
 
 #[derive(Clone, Default, Deserialize)]

@@ -98,9 +98,10 @@ async fn a_prompt_cannot_be_a_link_to_a_key() {
     )
     .unwrap();
     let (_, session, model) = place.scripted([done()]).await;
+    say(&session, "Hi").await;
     assert!(
-        say(&session, "Hi").await.to_string().contains("links to another kind of file")
-            && model.requests().is_empty()
+        notices(&session).contains("outside the workspace")
+            && !model.requests()[0].system.contains("SECRET")
     );
 }
 

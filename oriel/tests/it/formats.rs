@@ -135,3 +135,25 @@ async fn settings_of_a_newer_format_are_refused_and_left_alone() {
     assert!(oriel.save_agent_choice("terminal", oriel::AgentChoice::Enabled(false)).await.is_err());
     assert_eq!(fs::read_to_string(place.home().join("config.toml")).unwrap(), newer);
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_session_of_format_2_is_read_whole_and_its_commands_are_undone() {
+    let place = Place::new(&[("a.txt", "two\n"), ("new/b.bin", "\0b")]);
+    std::os::unix::fs::symlink("a.txt", place.work.join("link")).unwrap();
+    copy(&fixture("../format-2"), &place.home());
+    let session = place.oriel().await.chat().find_session("commands").await.unwrap();
+    let stored = lines("../format-2/sessions/commands/journal.jsonl");
+    assert_eq!(session.records().len(), stored.len() - 1);
+    for (record, line) in session.records().iter().zip(&stored[1..]) {
+        assert!(holds(&json!(record), line), "{line}");
+    }
+
+    assert_eq!(session.undo().await.unwrap().files, ["a.txt", "gone/big.txt", "link", "new/b.bin"]);
+    assert_eq!(
+        fs::read_to_string(place.work.join("gone/big.txt")).unwrap(),
+        "row\n".repeat(100_000)
+    );
+    assert_eq!(fs::read_to_string(place.work.join("a.txt")).unwrap(), "one\n");
+    assert!(!place.work.join("new").exists() && !place.work.join("link").is_symlink());
+}

@@ -263,7 +263,7 @@ async fn a_server_without_a_chosen_model_uses_the_first_that_it_lists() {
 }
 
 #[tokio::test]
-async fn always_is_added_to_the_users_file_as_it_was_saved_and_the_model_cannot_read_that() {
+async fn a_choice_is_added_to_the_users_file_as_it_was_saved_and_the_model_cannot_read_that() {
     let write = HttpReply::call("write_file", &json!({ "path": "new", "content": "x" }));
     let server = MockServer::start([
         write,
@@ -279,9 +279,15 @@ async fn always_is_added_to_the_users_file_as_it_was_saved_and_the_model_cannot_
     );
     let place = Place::new(utf16(&text), "");
     assert_eq!(place.ask(None).await.report.files.len(), 1);
+    place
+        .oriel()
+        .await
+        .save_agent_choice("terminal", oriel::AgentChoice::Enabled(false))
+        .await
+        .unwrap();
     assert_eq!(
         fs::read(place.user_file()).unwrap(),
-        utf16(&format!("{text}\n[approvals]\nedits = true\n"))
+        utf16(&format!("{text}\n[agents.terminal]\nenabled = false\n"))
     );
     assert!(server.requests()[2].body.contains("home/config.toml is excluded"));
 }

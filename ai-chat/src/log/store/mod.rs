@@ -44,6 +44,18 @@ pub trait SessionStore: Send + Sync {
         bytes: &[u8],
     ) -> Result<(), StoreError>;
 
+    /// The same for many files, which a store may do more quickly than one by one.
+    async fn put_files(
+        &self,
+        id: &SessionId,
+        files: Vec<(Digest, Vec<u8>)>,
+    ) -> Result<(), StoreError> {
+        for (digest, bytes) in &files {
+            self.put_file(id, digest, bytes).await?;
+        }
+        Ok(())
+    }
+
     /// The contents that were kept under `digest`.
     async fn get_file(&self, id: &SessionId, digest: &Digest) -> Result<Vec<u8>, StoreError>;
 

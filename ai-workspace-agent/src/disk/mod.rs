@@ -1,11 +1,18 @@
-use std::ffi::OsString;
-use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
+//! Folders on disk as a workspace.
 
-use ai_core::{Digest, Entry, Workspace, async_trait};
+mod lock;
+mod write;
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use ai_core::{Entry, FileKind, FileState, Workspace, async_trait};
+use ai_support::disk::{HISTORY_FOLDERS, is_missing, mode, version};
 use ignore::WalkBuilder;
+
+use write::partial_path;
 
 const MAX_LINKS: usize = 40;
 /// A listing that is over its limit still shows the tree down to this depth.
@@ -71,14 +78,25 @@ impl Workspace for DiskWorkspace {
 
     async fn write(&self, path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
         let bytes = bytes.to_vec();
-        blocking(path, move |path| {
-            write(path, &bytes, mode).inspect_err(|_| _ = fs::remove_file(partial_path(path)))
-        })
-        .await
+        blocking(path, move |path| write::edit(path, &bytes, mode)).await
     }
 
     async fn remove(&self, path: &Path) -> io::Result<()> {
         blocking(path, |path| fs::remove_file(path)).await
+    }
+
+    async fn lock(&self, paths: Vec<PathBuf>) -> io::Result<Box<dyn Send>> {
+        let roots = self.roots.clone();
+        Ok(Box::new(ai_support::blocking(move || lock::take(roots, &paths)).await?))
+    }
+
+    async fn link_or_folder(&self, path: &Path) -> io::Result<Option<FileState>> {
+        blocking(path, link_or_folder).await
+    }
+
+    async fn restore(&self, path: &Path, state: Option<&FileState>) -> io::Result<()> {
+        let state = state.cloned();
+        blocking(path, move |path| write::restore(path, state)).await
     }
 
     async fn clean_up(&self, path: &Path, folder: Option<&Path>) {
@@ -122,32 +140,23 @@ fn entry(path: &Path) -> io::Result<Option<Entry>> {
     }
 }
 
-/// The time of the last change, unless the file could still change without moving it.
-fn version(metadata: &Metadata) -> Option<u64> {
-    let modified = metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
-    // `cp -p` and `rsync` set the time of modification back, but not this one.
-    #[cfg(unix)]
-    let changed = {
-        use std::os::unix::fs::MetadataExt;
-        Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?)
-    };
-    #[cfg(not(unix))]
-    let changed = modified;
-    // Some disks count in steps of two seconds, and the others in the kernel's ticks.
-    let step = Duration::from_millis(if changed.subsec_nanos() == 0 { 2000 } else { 20 });
-    let nanos = |time: Duration| time.as_nanos() as u64;
-    (UNIX_EPOCH.elapsed().ok()?.abs_diff(changed) > step)
-        .then(|| nanos(changed) ^ nanos(modified).rotate_left(32))
-}
-
-fn is_missing(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+fn link_or_folder(path: &Path) -> io::Result<Option<FileState>> {
+    match fs::symlink_metadata(path) {
+        Ok(link) if link.is_symlink() => {
+            let target = fs::read_link(path)?.into_os_string().into_encoded_bytes();
+            Ok(Some(FileState::new(target, None).of_kind(FileKind::Link)))
+        }
+        Ok(folder) if folder.is_dir() => {
+            Ok(Some(FileState::new([], mode(&folder)).of_kind(FileKind::Folder)))
+        }
+        Err(error) if !is_missing(&error) => Err(error),
+        _ => Ok(None),
+    }
 }
 
 fn walk(folder: &Path, depth: Option<usize>, limit: usize) -> Vec<PathBuf> {
-    let is_wanted = |entry: &ignore::DirEntry| {
-        !matches!(entry.file_name().to_str(), Some(".git" | ".hg" | ".svn" | ".jj"))
-    };
+    let is_wanted =
+        |entry: &ignore::DirEntry| !HISTORY_FOLDERS.iter().any(|name| entry.file_name() == *name);
     // Inside a repository, ignore files above its top do not count. Outside one, those above the
     // folder are nobody's, but its own are meant.
     let in_repository = folder.ancestors().any(|above| above.join(".git").exists());
@@ -189,66 +198,4 @@ fn real_path(path: &Path) -> io::Result<PathBuf> {
             }
         };
     }
-}
-
-/// Where a file's next contents are written. It follows from the name, so that it can be found
-/// after a crash.
-fn partial_path(path: &Path) -> PathBuf {
-    let name = Digest::of(path.file_name().unwrap_or_default().as_encoded_bytes());
-    path.with_file_name(format!(".oriel-{}.tmp", &name.as_str()[..16]))
-}
-
-fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|existing| existing.permissions().readonly()) {
-        return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
-    }
-    let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
-    let partial = partial_path(path);
-    fs::create_dir_all(folder)?;
-    // Made anew, so that a link planted under this name is not followed.
-    _ = fs::remove_file(&partial);
-    let mut file = File::create_new(&partial)?;
-    keep_attributes(&file, existing.as_ref(), mode)?;
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    drop(file);
-    fs::rename(&partial, path)?;
-    if cfg!(unix) {
-        _ = File::open(folder).and_then(|folder| folder.sync_all());
-    }
-    Ok(())
-}
-
-#[cfg(unix)]
-fn mode(metadata: &Metadata) -> Option<u32> {
-    Some(std::os::unix::fs::MetadataExt::mode(metadata) & 0o7777)
-}
-
-#[cfg(unix)]
-fn keep_attributes(
-    file: &File,
-    existing: Option<&Metadata>,
-    wanted: Option<u32>,
-) -> io::Result<()> {
-    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-    if let Some(existing) = existing {
-        // Only root can give a file away, but anyone may keep its group.
-        _ = fchown(file, Some(existing.uid()), Some(existing.gid()))
-            .or_else(|_| fchown(file, None, Some(existing.gid())));
-    }
-    match wanted.or(existing.and_then(mode)) {
-        Some(mode) => file.set_permissions(fs::Permissions::from_mode(mode)),
-        None => Ok(()),
-    }
-}
-
-#[cfg(not(unix))]
-fn mode(_: &Metadata) -> Option<u32> {
-    None
-}
-
-#[cfg(not(unix))]
-fn keep_attributes(_: &File, _: Option<&Metadata>, _: Option<u32>) -> io::Result<()> {
-    Ok(())
 }

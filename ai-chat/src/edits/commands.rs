@@ -1,0 +1,281 @@
+//! Records what commands change, from what the tracker finds before and after them.
+//!
+//! All of this can be cancelled. The mark moves on only once the changes are recorded, so at worst they
+//! are recorded twice.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use ai_core::{ChangeSet, FileChange, text};
+use ai_support::lock;
+
+use super::{Edits, Look, Step, Tracker, Writer};
+use crate::log::{ChangeCause, ChatError, FileRecord, SessionEvent, StoreError};
+
+/// So much is held in memory at once.
+const MAX_BATCH_BYTES: usize = 32 << 20;
+const MAX_BATCH_FILES: usize = 2000;
+
+/// How far one session's commands are accounted for.
+#[derive(Default)]
+pub(crate) struct Tracking {
+    /// The state since which changes are yet to be recorded. `None` while nothing runs.
+    mark: Option<String>,
+    /// The calls whose commands are running.
+    running: Vec<String>,
+    /// The last call of this turn that began a command.
+    last_call: Option<String>,
+    /// No turn is running, so a notice would not be seen.
+    is_between_turns: bool,
+}
+
+impl Edits {
+    /// Makes the state before the command of `call` safe. Gives the files of which there is no copy.
+    pub(crate) async fn begin_command(
+        &self,
+        writer: &Writer,
+        call: &str,
+    ) -> Result<Vec<PathBuf>, ChatError> {
+        let Some(tracker) = &self.tracker else { return Ok(Vec::new()) };
+        let _editing = self.editing.lock().await;
+        let look = self.collect(&**tracker, writer, &ChangeSet::default()).await?;
+        if lock(&self.tracking).last_call.replace(call.to_owned()).is_none() {
+            self.store.set_unsettled(&self.id, true).await?;
+        }
+        self.keep_tracking(&**tracker, writer, look.mark).await?;
+        lock(&self.tracking).running.push(call.to_owned());
+        Ok(look.without_copy)
+    }
+
+    /// Records what the command of `call` has changed, and gives that.
+    pub(crate) async fn end_command(
+        &self,
+        writer: &Writer,
+        call: &str,
+    ) -> Result<Vec<FileRecord>, ChatError> {
+        let _editing = self.editing.lock().await;
+        {
+            // The changes are credited to the last, if sub-agents run commands side by side.
+            let running = &mut lock(&self.tracking).running;
+            let Some(at) = running.iter().position(|it| it == call) else { return Ok(Vec::new()) };
+            running[at..].rotate_left(1);
+        }
+        self.settle_commands(writer, &ChangeSet::default(), 1).await
+    }
+
+    /// Records what stopped commands and background processes have changed.
+    pub(crate) async fn end_turn(&self, writer: &Writer) {
+        if self.has_run_commands() || lock(&self.tracking).mark.is_some() {
+            let _editing = self.editing.lock().await;
+            let settled = self.settle_commands(writer, &ChangeSet::default(), usize::MAX).await;
+            tell_of_failure(writer, settled);
+            lock(&self.tracking).last_call = None;
+            // After a failed write, the next start has to look again.
+            if writer.recorder.sync().await.is_ok() {
+                _ = self.store.set_unsettled(&self.id, false).await;
+            }
+        }
+    }
+
+    /// Records what has changed since the log's last mark: in the background, or by the `interrupted` call.
+    pub(crate) async fn resume_tracking(
+        &self,
+        writer: &Writer,
+        interrupted: Option<String>,
+    ) -> Vec<String> {
+        let last_mark = self.log.borrow().iter().rev().find_map(|record| match &record.event {
+            SessionEvent::Tracking { mark } => Some(mark.clone()),
+            _ => None,
+        });
+        let Some(mark) = last_mark.flatten() else {
+            *lock(&self.tracking) = Tracking::default();
+            return Vec::new();
+        };
+        let running = Vec::from_iter(interrupted.clone());
+        *lock(&self.tracking) =
+            Tracking { mark: Some(mark), running, last_call: None, is_between_turns: true };
+        let _editing = self.editing.lock().await;
+        let changed = self.settle_commands(writer, &ChangeSet::default(), usize::MAX).await;
+        lock(&self.tracking).is_between_turns = false;
+        match changed.map(|files| names(&files)) {
+            Ok(names) if names.is_empty() => Vec::new(),
+            Ok(names) if interrupted.is_some() => {
+                vec![format!(
+                    "Oriel had stopped during a command, which changed {names}; /undo takes that back"
+                )]
+            }
+            Ok(names) => vec![background_notice(&names)],
+            Err(error) => vec![untracked(&error)],
+        }
+    }
+
+    /// If commands are running, records what they have changed so far, apart from Oriel's `own` changes.
+    /// The caller holds the editing lock.
+    pub(super) async fn catch_up(&self, writer: &Writer, own: &ChangeSet) {
+        if lock(&self.tracking).mark.is_some() {
+            tell_of_failure(writer, self.settle_commands(writer, own, 0).await);
+        }
+    }
+
+    pub(super) fn has_run_commands(&self) -> bool {
+        lock(&self.tracking).last_call.is_some()
+    }
+
+    /// Records the changes, counts the last `ended` commands as over, and goes on if anything still runs.
+    async fn settle_commands(
+        &self,
+        writer: &Writer,
+        own: &ChangeSet,
+        ended: usize,
+    ) -> Result<Vec<FileRecord>, ChatError> {
+        let is_tracking = lock(&self.tracking).mark.is_some();
+        let Some(tracker) = self.tracker.as_deref().filter(|_| is_tracking) else {
+            lock(&self.tracking).running.clear();
+            return Ok(Vec::new());
+        };
+        // Asked first, since a process that ends during the look may have written after it.
+        let has_processes = !self.processes.running().is_empty();
+        let look = self.collect(tracker, writer, own).await;
+        let has_commands = {
+            let running = &mut lock(&self.tracking).running;
+            running.truncate(running.len().saturating_sub(ended));
+            !running.is_empty()
+        };
+        match &look {
+            Ok(look) if has_processes || has_commands => {
+                self.keep_tracking(tracker, writer, look.mark.clone()).await?
+            }
+            _ => {
+                lock(&self.tracking).mark = None;
+                (writer.write)(vec![SessionEvent::Tracking { mark: None }]);
+                writer.recorder.flush().await?;
+                tracker.release(&self.ai, &self.id).await;
+            }
+        }
+        Ok(look?.changes)
+    }
+
+    async fn keep_tracking(
+        &self,
+        tracker: &dyn Tracker,
+        writer: &Writer,
+        mark: String,
+    ) -> Result<(), ChatError> {
+        tracker.sync(&self.ai).await.map_err(failed)?;
+        lock(&self.tracking).mark = Some(mark.clone());
+        writer.write_durably(vec![SessionEvent::Tracking { mark: Some(mark) }]).await
+    }
+
+    /// Looks at the workspace, and records what has changed since the mark, if there is one.
+    async fn collect(
+        &self,
+        tracker: &dyn Tracker,
+        writer: &Writer,
+        own: &ChangeSet,
+    ) -> Result<Look, ChatError> {
+        let since = lock(&self.tracking).mark.clone();
+        let call = self.responsible_call();
+        let mut look = tracker.look(&self.ai, &self.id, since.as_deref()).await.map_err(failed)?;
+        let own: HashSet<_> = own.changes().iter().map(|change| change.path.name()).collect();
+        let own_folders: HashSet<_> = own
+            .iter()
+            .flat_map(|name| name.match_indices('/').map(|(at, _)| &name[..at]))
+            .collect();
+        look.changes.retain(|file| {
+            let is_own_folder = file.is_folder() && own_folders.contains(&*file.path);
+            !is_own_folder && !own.contains(&*file.path)
+        });
+
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+        for (number, file) in (1..).zip(&look.changes) {
+            match self.tracked_change(tracker, file).await {
+                Ok(change) => {
+                    bytes += change
+                        .before
+                        .iter()
+                        .chain(&change.after)
+                        .map(|it| it.bytes.len())
+                        .sum::<usize>();
+                    batch.push(change);
+                }
+                Err(_) => look.not_undoable.push(file.path.clone()),
+            }
+            if number == look.changes.len()
+                || bytes > MAX_BATCH_BYTES
+                || batch.len() == MAX_BATCH_FILES
+            {
+                self.record_batch(writer, batch.drain(..).collect(), call.as_deref()).await?;
+                bytes = 0;
+            }
+        }
+        if call.is_some() && !look.not_undoable.is_empty() {
+            (writer.write)(vec![SessionEvent::NotUndoable { paths: look.not_undoable.clone() }]);
+        } else if call.is_none()
+            && !lock(&self.tracking).is_between_turns
+            && !names(&look.changes).is_empty()
+        {
+            (writer.write)(vec![SessionEvent::notice(background_notice(&names(&look.changes)))]);
+        }
+        Ok(look)
+    }
+
+    /// Whose the changes since the mark are. Beside a server that runs for hours, they may be the user's.
+    fn responsible_call(&self) -> Option<String> {
+        let tracking = lock(&self.tracking);
+        let job_has_ended = self.processes.running().is_empty();
+        tracking.running.last().or(tracking.last_call.as_ref().filter(|_| job_has_ended)).cloned()
+    }
+
+    async fn tracked_change(
+        &self,
+        tracker: &dyn Tracker,
+        file: &FileRecord,
+    ) -> Result<FileChange, ChatError> {
+        let mut contents = Vec::new();
+        for side in [&file.before, &file.after].into_iter().flatten() {
+            contents.push(tracker.contents(&self.ai, &side.digest).await.map_err(failed)?);
+        }
+        self.with_contents(file, contents).await
+    }
+
+    async fn record_batch(
+        &self,
+        writer: &Writer,
+        changes: ChangeSet,
+        call: Option<&str>,
+    ) -> Result<(), ChatError> {
+        let (cause, reviews) = match call {
+            Some(_) => (ChangeCause::Command, self.reviews_after(&changes, |_| true).await?),
+            None => (ChangeCause::Background, Vec::new()),
+        };
+        self.record(writer, Step { changes: &changes, cause, call, reviews, then: Vec::new() })
+            .await
+    }
+}
+
+fn names(files: &[FileRecord]) -> String {
+    let files = files.iter().filter(|file| !file.is_folder());
+    text::some_of(&files.map(|file| file.path.clone()).collect::<Vec<_>>())
+}
+
+fn background_notice(names: &str) -> String {
+    format!(
+        "these changed beside a background process, and count as your own edits: {names}. \
+         `/revert background` takes them back"
+    )
+}
+
+fn untracked(error: &ChatError) -> String {
+    format!("what a command has changed is not known, and cannot be undone: {error}")
+}
+
+fn tell_of_failure<T>(writer: &Writer, result: Result<T, ChatError>) {
+    if let Err(error) = result {
+        (writer.write)(vec![SessionEvent::notice(untracked(&error))]);
+    }
+}
+
+fn failed(error: std::io::Error) -> StoreError {
+    StoreError::Failed(error.to_string())
+}

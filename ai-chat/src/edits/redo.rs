@@ -1,0 +1,101 @@
+//! Takes back a rewind or a revert.
+//!
+//! The turns that a rewind dropped are recorded once more, so whatever follows the log sees them as
+//! it would any others.
+
+use std::collections::HashSet;
+
+use super::take_back::Restored;
+use super::{Edits, Writer};
+use crate::log::{ChangeCause, ChatError, FileRecord, Record, SessionEvent};
+use crate::view;
+
+/// What one rewind or revert took back.
+#[derive(Default)]
+struct Undone {
+    /// The changes that it made.
+    changes: Vec<FileRecord>,
+    /// The files among those that were waiting for review.
+    in_review: HashSet<String>,
+    events: Vec<SessionEvent>,
+}
+
+impl Edits {
+    pub(crate) async fn redo(&self, writer: &Writer) -> Result<Restored, ChatError> {
+        let _editing = self.editing.lock().await;
+        let Undone { changes, in_review, events } = last_undone(&self.log.borrow()).ok_or_else(|| {
+            ChatError::Invalid("there is nothing to redo; that works after /undo, /rewind or /revert, until the next turn".into())
+        })?;
+        let mut plan = self.plan(&changes).await;
+        plan.reviews = self.reviews_after(&plan.changes, |path| in_review.contains(path)).await?;
+        let mut then = vec![SessionEvent::Redone { copies: events.len() }];
+        then.extend(events);
+        self.carry_out(writer, plan, ChangeCause::Redo, then).await
+    }
+}
+
+/// The last rewind or revert that has been neither redone nor followed by a new turn.
+fn last_undone(records: &[Record]) -> Option<Undone> {
+    let mut live = Vec::new();
+    let mut stack = Vec::new();
+    let mut next = Undone::default();
+    let mut copies_left = 0;
+    for record in records {
+        match &record.event {
+            _ if copies_left > 0 => copies_left -= 1,
+            SessionEvent::TurnStarted { .. } => stack.clear(),
+            SessionEvent::ChangesStarted {
+                cause: ChangeCause::Rewind | ChangeCause::Revert,
+                files,
+                ..
+            } => {
+                next = Undone { changes: files.clone(), ..Undone::default() };
+            }
+            SessionEvent::ChangesFinished { applied: false }
+            | SessionEvent::TurnFinished { .. } => next = Undone::default(),
+            SessionEvent::ReviewUpdated { file } => _ = next.in_review.insert(file.path.clone()),
+            SessionEvent::Reverted { .. } => stack.push(std::mem::take(&mut next)),
+            SessionEvent::Rewound { turn } => {
+                next.events = copies(&live.split_off(view::start_of(&live, *turn)));
+                stack.push(std::mem::take(&mut next));
+                continue;
+            }
+            SessionEvent::Redone { copies } => {
+                stack.pop();
+                copies_left = *copies;
+            }
+            _ => {}
+        }
+        live.push(record);
+    }
+    stack.pop()
+}
+
+/// The events of `dropped` turns, without those that tell of the state of the files at that time.
+fn copies(dropped: &[&Record]) -> Vec<SessionEvent> {
+    let mut copies: Vec<SessionEvent> = Vec::new();
+    let mut keeps_changes = true;
+    for Record { event, .. } in dropped {
+        if let SessionEvent::ChangesStarted { cause, .. } = event {
+            keeps_changes = !matches!(cause, ChangeCause::Rewind | ChangeCause::Redo);
+        }
+        let is_kept = match event {
+            SessionEvent::ChangesStarted { .. } | SessionEvent::ChangesFinished { .. } => {
+                keeps_changes
+            }
+            SessionEvent::ReviewUpdated { .. }
+            | SessionEvent::ReviewListed { .. }
+            | SessionEvent::Redone { copies: 1.. } => false,
+            _ => true,
+        };
+        // The recorder would join pieces of text, and the count has to be right.
+        if is_kept && !copies.last_mut().is_some_and(|last| last.absorb(event)) {
+            copies.push(event.clone());
+        }
+    }
+    // A mark that was still open is not any more.
+    if copies.iter().any(|event| matches!(event, SessionEvent::Tracking { .. })) {
+        copies.push(SessionEvent::Tracking { mark: None });
+    }
+    copies
+}

@@ -1,0 +1,110 @@
+//! What a turn does around each command: it notes what the command changes, and guards the network.
+
+use std::time::Duration;
+
+use ai_core::{
+    Access, CommandRequest, Context, Progress, Supervisor, ToolError, ToolOutput, async_trait, text,
+};
+
+use super::TurnContext;
+use super::hosts::Hosts;
+use crate::approval::PROTECTED;
+use crate::log::{ChatError, FileRecord, SessionEvent};
+
+/// The first command in a large workspace waits for it to be copied. After this long, the user is told.
+const QUIET_TIME: Duration = Duration::from_secs(1);
+
+pub(super) struct Supervision(pub(super) TurnContext);
+
+#[async_trait]
+impl Supervisor for Supervision {
+    async fn supervise(
+        &self,
+        cx: &Context,
+        mut request: CommandRequest,
+    ) -> Result<ToolOutput, ToolError> {
+        let turn = &self.0;
+        let call = request.call.clone().unwrap_or_default();
+        let is_sandboxed = request.sandboxed;
+        // A `sleep` that waits for a background job has that job's changes.
+        let may_change =
+            request.terms.access != Access::Read || !cx.processes().running().is_empty();
+        if may_change {
+            match self.begin(&call, &mut request).await {
+                Ok(()) => {}
+                Err(error) if is_sandboxed => {
+                    return Err(ToolError::new(format!(
+                        "the command did not run, since its changes could not be undone: {error}. \
+                         With no_sandbox, the user is asked"
+                    )));
+                }
+                Err(error) => self.give_up(&error),
+            }
+        }
+
+        let (mut hosts, gate) = Hosts::new(turn);
+        request.terms.hosts = Some(gate);
+        let mut result = tokio::select! {
+            result = cx.run_unsupervised(request) => result,
+            never = hosts.answer() => match never {},
+        };
+        let mut notes = hosts.refusals();
+
+        if may_change {
+            match turn.setup().edits.end_command(&turn.writer(), &call).await {
+                Ok(changed) if is_sandboxed => notes.extend(self.protect_settings(changed).await?),
+                Ok(_) => {}
+                Err(error) => self.give_up(&error),
+            }
+        }
+        if let Ok(output) = &mut result {
+            output.text.extend(notes.iter().map(|note| format!("\n[{note}]")));
+        }
+        result
+    }
+}
+
+impl Supervision {
+    async fn begin(&self, call: &str, request: &mut CommandRequest) -> Result<(), ChatError> {
+        let turn = &self.0;
+        let writer = turn.writer();
+        let mut begun = std::pin::pin!(turn.setup().edits.begin_command(&writer, call));
+        let without_copy = match tokio::time::timeout(QUIET_TIME, &mut begun).await {
+            Ok(result) => result?,
+            Err(_) => {
+                turn.progress(Progress::new("Copying the workspace, for undo", 0, 0));
+                begun.await?
+            }
+        };
+        request.terms.read_only.extend(without_copy);
+        Ok(())
+    }
+
+    fn give_up(&self, error: &ChatError) {
+        self.0.warn_once(&format!("what commands change cannot be tracked: {error}"));
+        self.0.emit_for_session([SessionEvent::NotUndoable { paths: vec![".".to_owned()] }]);
+    }
+
+    /// A sandbox can protect only what exists, so settings that a command has created are taken back.
+    async fn protect_settings(
+        &self,
+        mut changed: Vec<FileRecord>,
+    ) -> Result<Option<String>, ChatError> {
+        let is_settings = |top: &str| PROTECTED.iter().any(|name| top.eq_ignore_ascii_case(name));
+        changed.retain(|file| file.path.split('/').next().is_some_and(is_settings));
+        if changed.is_empty() {
+            return Ok(None);
+        }
+        let turn = self.0.clone();
+        let names = self
+            .0
+            .unstoppable(async move { turn.setup().edits.refuse(&turn.writer(), &changed).await });
+        let names = names.await?;
+        let note = format!(
+            "a sandboxed command may not change settings, so this was taken back: {}",
+            text::some_of(&names)
+        );
+        self.0.notice(&note);
+        Ok(Some(note))
+    }
+}

@@ -1,0 +1,119 @@
+//! Turns the mirror's updates since a mark into changes that can be taken back.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use ai_chat::{FileRecord, Look, StoredFile};
+use ai_core::{Digest, FileKind, Files};
+
+use super::entry::{Contents, Entry, Stat};
+use super::marks::Mark;
+use super::mirror::Mirror;
+
+/// The times of files come from a coarser clock than a mark's. In nanoseconds.
+const CLOCK_STEP: u64 = 50_000_000;
+
+/// Adds to `look` what has changed since `mark`, and not after `end`.
+pub(super) fn describe(
+    mirror: &Mirror,
+    files: &Files,
+    mark: &Mark,
+    end: Option<u64>,
+    look: &mut Look,
+) {
+    let before = mirror.before(mark.position);
+    let inodes: HashSet<_> = before.values().filter_map(|old| Some(stat(*old)?.inode)).collect();
+    let root = files.root().unwrap_or(Path::new(""));
+    let name = |path: &Path| match path.strip_prefix(root) {
+        Ok(below) => below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+        Err(_) => path.to_string_lossy().into_owned(),
+    };
+    let is_inside =
+        |path: &Path| files.roots().iter().any(|root| path.starts_with(root) && path != root);
+
+    for (&path, &old) in before.iter().filter(|(path, _)| is_inside(path)) {
+        let new = mirror.entry(path);
+        let is_late = end.zip(stat(new)).is_some_and(|(end, now)| now.changed > end);
+        if is_late || is_unchanged(old, new) || has_changed_sides(mirror, &before, path) {
+            continue;
+        }
+        // It comes from where there is no copy, so to delete it would lose it.
+        let was_moved_in = old.is_none()
+            && stat(new).is_some_and(|now| {
+                now.born.is_some_and(|born| born + CLOCK_STEP < mark.time)
+                    && !inodes.contains(&now.inode)
+            });
+        match (side(old), side(new)) {
+            _ if new.is_none() && old == Some(&Entry::LeftOut { is_missed: true }) => {
+                look.not_undoable.push(name(path))
+            }
+            (Some(None), Some(None)) => {}
+            (Some(old_side), Some(new_side)) if !was_moved_in && path.to_str().is_some() => {
+                let mut record = FileRecord::new(name(path), old_side, new_side);
+                let is_secret = |entry| {
+                    matches!(entry, Some(&Entry::File { contents: Contents::Secret(_), .. }))
+                };
+                record.is_secret = is_secret(old) || is_secret(new);
+                let new_folders = path
+                    .ancestors()
+                    .skip(1)
+                    .take_while(|it| before.get(it) == Some(&None) && is_inside(it));
+                record.own_folder = new_folders.last().map(name);
+                look.changes.push(record);
+            }
+            _ => look.not_undoable.push(name(path)),
+        }
+    }
+}
+
+fn stat(entry: Option<&Entry>) -> Option<&Stat> {
+    match entry? {
+        Entry::File { stat, .. } => Some(stat),
+        _ => None,
+    }
+}
+
+fn is_unchanged(old: Option<&Entry>, new: Option<&Entry>) -> bool {
+    match (old, new) {
+        (
+            Some(Entry::File { stat: old, contents: held }),
+            Some(Entry::File { stat: new, contents: holds }),
+        ) => {
+            let has_same_contents = match held.digest().zip(holds.digest()) {
+                Some((held, holds)) => held == holds,
+                None => (old.size, old.modified, old.inode) == (new.size, new.modified, new.inode),
+            };
+            has_same_contents && (old.is_link, old.mode) == (new.is_link, new.mode)
+        }
+        _ => old == new,
+    }
+}
+
+/// Whether `path` or a folder above it has only gone from being tracked to being left out, or back.
+fn has_changed_sides(
+    mirror: &Mirror,
+    before: &BTreeMap<&Path, Option<&Entry>>,
+    path: &Path,
+) -> bool {
+    path.ancestors().any(|folder| {
+        matches!(
+            (before.get(folder), mirror.entry(folder)),
+            (Some(Some(Entry::LeftOut { .. })), Some(Entry::Folder { .. }))
+                | (Some(Some(Entry::Folder { .. })), Some(Entry::LeftOut { .. }))
+        )
+    })
+}
+
+/// One side of a change, or `None` if there is no copy of it.
+fn side(entry: Option<&Entry>) -> Option<Option<StoredFile>> {
+    Some(match entry {
+        None | Some(Entry::LeftOut { .. }) => None,
+        Some(Entry::Folder { mode }) => {
+            Some(StoredFile::new(FileKind::Folder, Digest::of(&[]), *mode))
+        }
+        Some(Entry::File { stat, contents }) => {
+            let kind = if stat.is_link { FileKind::Link } else { FileKind::File };
+            Some(StoredFile::new(kind, contents.digest()?.clone(), stat.mode))
+        }
+    })
+}

@@ -1,0 +1,151 @@
+//! Which command lines only read, and which only add to or commit in git.
+//!
+//! Where there is a sandbox, that holds a line to it, so the lists here only have to tell what is meant.
+//! Where there is none, the lists are all there is.
+
+use ai_core::ShellCommand;
+
+type Word = Option<String>;
+
+#[rustfmt::skip]
+const READERS: &[&str] = &[
+    "[", "basename", "cat", "cd", "cksum", "cmp", "column", "comm", "cut", "date", "diff", "dirname", "du", "echo",
+    "egrep", "false", "fgrep", "file", "find", "fold", "grep", "head", "hexdump", "jq", "ls", "md5sum", "nl", "od",
+    "paste", "printf", "pwd", "readlink", "realpath", "rev", "rg", "sed", "seq", "sha1sum", "sha256sum", "sleep",
+    "sort", "stat", "tac", "tail", "test", "tr", "tree", "true", "uname", "uniq", "wc", "which",
+];
+#[rustfmt::skip]
+const GIT_READERS: &[&str] = &[
+    "blame", "check-ignore", "describe", "diff", "grep", "log", "ls-files", "ls-tree", "merge-base", "rev-list",
+    "rev-parse", "shortlog", "show", "show-ref", "status",
+];
+/// With these, `git branch` and `git tag` only list.
+const GIT_LISTING: &[&str] =
+    &["-a", "-r", "-v", "-vv", "-l", "--all", "--list", "--remotes", "--show-current"];
+/// These have no way to write a file or start a program, so they may stand beside a commit.
+const HARMLESS: &[&str] = &["cat", "cd", "echo", "head", "ls", "pwd", "tail", "true"];
+const STRICT_READERS: &[&str] = &["cat", "head", "ls", "pwd", "tail", "wc"];
+#[rustfmt::skip]
+const STRICT_GIT_OPTIONS: &[&str] = &[
+    "--all", "--branch", "--decorate", "--graph", "--name-only", "--oneline", "--porcelain", "--short", "--stat",
+    "-b", "-n", "-s", "-sb",
+];
+
+/// Whether the line is meant only to read.
+pub(crate) fn only_reads(command: &ShellCommand) -> bool {
+    is_plain(command) && command.commands.iter().all(|words| reads(words))
+}
+
+/// Whether the line does nothing to the repository but `git add` and `git commit`.
+pub(crate) fn only_commits(command: &ShellCommand) -> bool {
+    let commits = |words: &Vec<Word>| {
+        let is_amending = has(words, |word| word.starts_with("--am"));
+        matches!(known(words)[..], ["git", "add" | "commit", ..]) && !is_amending
+    };
+    let is_harmless = |words: &Vec<Word>| match known(words)[..] {
+        ["git", ..] => reads(words),
+        [program, ..] => HARMLESS.contains(&program),
+        [] => false,
+    };
+    is_plain(command)
+        && command.commands.iter().any(commits)
+        && command.commands.iter().all(|words| commits(words) || is_harmless(words))
+}
+
+/// If the line can do nothing but read even without a sandbox, the paths that it would read.
+pub(crate) fn strictly_read(command: &ShellCommand, allows_git: bool) -> Option<Vec<&str>> {
+    // A redirect's file is not among the words.
+    if !is_plain(command) || command.line.contains('<') {
+        return None;
+    }
+    let is_number = |word: &str| word.trim_start_matches('-').parse::<u32>().is_ok();
+    let is_short_option = |word: &str| {
+        word.strip_prefix('-').is_some_and(|it| it.bytes().all(|b| b.is_ascii_alphanumeric()))
+    };
+    let mut paths = Vec::new();
+    for words in &command.commands {
+        let words: Vec<_> = words.iter().map(Option::as_deref).collect::<Option<_>>()?;
+        match words[..] {
+            ["git", "status" | "log", ref rest @ ..] if allows_git => {
+                rest.iter()
+                    .all(|word| STRICT_GIT_OPTIONS.contains(word) || is_number(word))
+                    .then_some(())?;
+            }
+            [program, ref rest @ ..] if STRICT_READERS.contains(&program) => {
+                for word in rest.iter().filter(|word| !is_short_option(word)) {
+                    (!word.starts_with(['-', '~']) && !word.contains("..")).then_some(())?;
+                    paths.push(*word);
+                }
+            }
+            _ => return None,
+        }
+    }
+    Some(paths)
+}
+
+/// The paths that git is asked for, which it can take from its history where no sandbox hides them.
+pub(crate) fn asked_of_git(command: &ShellCommand) -> Vec<&str> {
+    let shows_contents = |words: &&Vec<Word>| {
+        let words = known(words);
+        words.first() == Some(&"git")
+            && words.iter().any(|it| {
+                ["blame", "annotate", "cat-file", "show", "log", "diff", "grep", "archive"]
+                    .contains(it)
+            })
+    };
+    let words =
+        command.commands.iter().chain(&command.wrapped).filter(shows_contents).flatten().flatten();
+    words
+        .filter_map(|word| word.rsplit(':').next())
+        .filter(|path| !path.is_empty() && !path.starts_with('-'))
+        .collect()
+}
+
+fn is_plain(command: &ShellCommand) -> bool {
+    command.parsed && command.concern.is_none() && !command.commands.is_empty()
+}
+
+/// The words, with an empty one for each that is known only at run time.
+fn known(words: &[Word]) -> Vec<&str> {
+    words.iter().map(|word| word.as_deref().unwrap_or_default()).collect()
+}
+
+fn has(words: &[Word], test: impl Fn(&str) -> bool) -> bool {
+    words.iter().flatten().any(|word| test(word))
+}
+
+fn reads(words: &[Word]) -> bool {
+    let has_option = |letter: char, long: &str| {
+        let is_short =
+            |word: &str| !word.starts_with("--") && word.starts_with('-') && word.contains(letter);
+        has(words, |word| is_short(word) || word.starts_with(long))
+    };
+    match known(words)[..] {
+        ["git", "--no-pager", ..] => reads(&[&words[..1], &words[2..]].concat()),
+        ["git", "-C", _, ..] => reads(&[&words[..1], &words[3..]].concat()),
+        ["git", "branch" | "tag", ref rest @ ..] => {
+            rest.iter().all(|word| GIT_LISTING.contains(word))
+        }
+        ["git", "stash" | "worktree", "list"] => true,
+        // As text, it would show a secret that was once committed.
+        ["git", verb, ..] => {
+            GIT_READERS.contains(&verb)
+                && !has(words, |word| {
+                    word.starts_with("--output") || ["--text", "--binary"].contains(&word)
+                })
+                && !has_option('a', "--text")
+        }
+        ["find", ..] => !has(words, |word| {
+            ["-delete", "-exec", "-ok", "-fprint", "-fls"].iter().any(|it| word.starts_with(it))
+        }),
+        ["sed", ..] => !has_option('i', "--in-place"),
+        ["sort" | "tree", ..] => !has_option('o', "--output"),
+        ["uniq", ref rest @ ..] => rest.iter().filter(|word| !word.starts_with('-')).count() <= 1,
+        ["xargs", ref rest @ ..] => rest
+            .iter()
+            .position(|word| !word.starts_with('-'))
+            .is_some_and(|at| reads(&words[at + 1..])),
+        [program, ..] => READERS.contains(&program),
+        [] => false,
+    }
+}

@@ -1,0 +1,248 @@
+//! What works in the sandbox of namespaces, and what does not. Each test passes at once where there are none.
+
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use ai_testkit::{HttpReply, MockServer, Step};
+use oriel::chat::{Answer, ApprovalMode, Ask};
+use serde_json::json;
+
+use crate::shell::{Shell, run};
+use crate::support::Place;
+
+fn has_namespaces() -> bool {
+    let trial = Command::new("unshare").args(["-Urnmpf", "--mount-proc", "true"]).output();
+    trial.is_ok_and(|it| it.status.success())
+}
+
+async fn sandboxed(approval: ApprovalMode, files: &[(&str, &str)]) -> Option<Shell> {
+    if has_namespaces() { Some(Shell::new(approval, files).await) } else { None }
+}
+
+#[tokio::test]
+async fn commands_share_a_loopback_processes_and_temporary_files_and_have_ptys() {
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &[]).await else { return };
+    let server = "python3 -c \"import os, socket; s = socket.create_server(('127.0.0.1', 8123)); \
+                  open(os.environ['TMPDIR'] + '/up', 'w'); s.accept()[0].sendall(b'served\\n'); input()\"";
+    shell.call(Step::call("run_command", json!({ "command": server, "background": true }))).await;
+    let client = "until [ -e $TMPDIR/up ]; do sleep 0.02; done; head -1 < /dev/tcp/127.0.0.1/8123";
+    assert_eq!(shell.run(client).await, "exit status 0\nserved");
+    let terminals = "python3 -c 'import os, multiprocessing; os.openpty(); multiprocessing.Lock()'";
+    assert_eq!(shell.run(terminals).await, "exit status 0");
+    shell.run("sleep 600 & echo $! > $TMPDIR/pid").await;
+    assert_eq!(shell.run("kill $(cat $TMPDIR/pid)").await, "exit status 0");
+}
+
+#[tokio::test]
+async fn the_users_own_servers_and_files_are_out_of_reach() {
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &[("../outside.txt", "x")]).await else {
+        return;
+    };
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let _socket =
+        std::os::unix::net::UnixListener::bind(shell.place.work.join("../tmp/agent")).unwrap();
+    std::fs::File::create(shell.place.work.join("disk.img")).unwrap().set_len(40 << 20).unwrap();
+    for line in [
+        &format!("echo > /dev/tcp/127.0.0.1/{}", server.local_addr().unwrap().port()),
+        "python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect(\"../tmp/agent\")'",
+        "rm ../outside.txt",
+        "touch ../user/.bashrc",
+        "ls /proc/1/root/",
+        "rm disk.img",
+    ] {
+        assert!(
+            shell.run(line).await.starts_with("Error: exit status"),
+            "{line}: {}",
+            shell.last_result()
+        );
+    }
+}
+
+#[tokio::test]
+async fn secrets_are_hidden_from_every_command_that_nobody_approved() {
+    let files = [
+        (".env", "SECRET"),
+        ("deep/in/id_rsa", "SECRET"),
+        (".orielignore", "/notes/private/\n"),
+        ("notes/private/diary.md", "SECRET"),
+        (".gitignore", "ignored/\n"),
+        ("ignored/prod.env", "SECRET"),
+        (".npmrc", "save-exact=true\n//host/:_authToken=SECRET\n"),
+        ("../user/.ssh/key", "SECRET"),
+        ("../user/.config/gh/hosts.yml", "SECRET"),
+        ("../home/config.toml", "# SECRET"),
+        ("../other/.env", "SECRET"),
+    ];
+    for approval in [ApprovalMode::Ask, ApprovalMode::Auto] {
+        let Some(shell) = sandboxed(approval, &files).await else { return };
+        shell.as_user("ln -s .env link; ln -s ../user/.ssh/key key; git init -q; git add -f .env notes; git -c user.name=a -c user.email=a@b commit -qm first");
+        assert!(shell.run("cat .npmrc link k*").await.contains("save-exact=true"));
+        shell.place.write("deep/later.pem", "SECRET");
+        for line in [
+            "grep -r . .",
+            "git log -p; git grep S HEAD; git diff HEAD",
+            "git show HEAD:.env",
+            "git blame notes/private/diary.md",
+            "for it in ../user/.config/gh/* ../home/*.toml; do cat $it; done",
+            "cat ../other/.env",
+            "mv notes open",
+            "grep -r . .",
+        ] {
+            shell.run(line).await;
+            assert!(!shell.sent_or_stored().contains("SECRET"), "{approval}: {line}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn readers_run_unasked_and_change_nothing() {
+    let Some(shell) =
+        sandboxed(ApprovalMode::Ask, &[("src/b.txt", "needle\n"), ("../outside.txt", "far")]).await
+    else {
+        return;
+    };
+    shell.make_repository();
+    shell.as_user("ln -s ../outside.txt link");
+    let before = shell.tree();
+    assert!(
+        shell
+            .run("cd src && grep -n needle *.txt | head -1; git log --oneline")
+            .await
+            .contains("1:needle")
+    );
+    assert!(shell.run("sed -n 'w copy' a.txt").await.contains("Read-only"));
+    assert!(shell.run("cat l*").await.contains("No such file"));
+    for line in [
+        "find . -delete",
+        "sort -ro a.txt a.txt",
+        "git branch new",
+        "cat ../outside.txt",
+        "ls > a.txt",
+        "git diff --output=x",
+    ] {
+        assert!(shell.run(line).await.contains("nobody can be asked"), "{line}");
+    }
+    assert_eq!(shell.tree(), before);
+}
+
+#[tokio::test]
+async fn only_a_plain_add_or_commit_writes_to_git_and_never_to_its_settings() {
+    let files = [
+        (".npmrc", "a=b\n"),
+        (".orielignore", "private/\n"),
+        ("private/x", "x"),
+        ("sub/b.txt", ""),
+    ];
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &files).await else { return };
+    shell.make_repository();
+    shell.place.write(".env", "never added");
+    assert_eq!(shell.run("git status --short; git diff").await, "exit status 0");
+    for line in [
+        "rm -rf .git",
+        "mv .git old",
+        "touch .git/hooks/pre-commit",
+        "git config a.b c",
+        "git commit --amend -m x",
+        "git stash -u",
+    ] {
+        shell.run("echo more >> a.txt").await;
+        assert!(shell.run(line).await.starts_with("Error"), "{line}");
+    }
+
+    shell.as_user("printf '#!/bin/sh\\n! touch .git/hooks/post-commit && ! git config a.b c' > .git/hooks/pre-commit; chmod +x .git/hooks/*");
+    assert!(
+        shell
+            .run("git add -A && git commit -m \"$(echo second)\"")
+            .await
+            .starts_with("exit status 0")
+    );
+    assert_eq!(
+        shell.as_user("git show --format=%s --name-only; git status --short"),
+        "second\n\na.txt\n?? .env\n"
+    );
+}
+
+#[tokio::test]
+async fn git_works_in_a_worktree_and_in_a_subfolder() {
+    let Some(main) = sandboxed(ApprovalMode::Auto, &[("sub/b.txt", "b\n")]).await else { return };
+    main.make_repository();
+    main.as_user("git worktree add -q ../tree -b side; echo top >> a.txt");
+    for (folder, file, status) in
+        [("../tree", "a.txt", " M a.txt"), ("sub", "b.txt", " M ../a.txt\n M b.txt")]
+    {
+        let mut place = Place::new(&[]);
+        place.work = main.place.work.join(folder).canonicalize().unwrap();
+        place.variables.clone_from(&main.place.variables);
+        place.variables.push(("ORIEL_HOME", main.place.home().display().to_string()));
+        let shell = Shell::at(place, ApprovalMode::Auto).await;
+        shell.run(&format!("echo more >> {file}")).await;
+        shell.session.configure(|options| options.approval = ApprovalMode::Ask);
+        assert_eq!(shell.run("git status --short").await, format!("exit status 0\n{status}"));
+        shell.session.configure(|options| options.approval = ApprovalMode::Auto);
+        assert!(shell.run("git config a.b c").await.starts_with("Error"));
+        assert_eq!(shell.run(&format!("git commit -qm inside {file}")).await, "exit status 0");
+        assert_eq!(shell.as_user("git log -1 --format=%s"), "inside\n");
+    }
+}
+
+#[tokio::test]
+async fn settings_can_be_neither_changed_nor_created() {
+    let Some(shell) =
+        sandboxed(ApprovalMode::Auto, &[(".mcp.json", "{}"), (".orielignore", "")]).await
+    else {
+        return;
+    };
+    let before = shell.tree();
+    let said = shell
+        .run("echo x > .mcp.json; rm .orielignore; mkdir .oriel; echo x > .oriel/config.toml")
+        .await;
+    assert!(said.ends_with("taken back: .oriel/config.toml]"), "{said}");
+    assert_eq!(shell.tree(), before);
+}
+
+#[tokio::test]
+async fn a_new_host_is_one_question() {
+    let server = MockServer::from_fn(|_| HttpReply::new(200, "text/plain", "from outside"));
+    let fetch = format!(
+        "curl -s --noproxy '' {0}/a; curl -s --noproxy '' --proxytunnel {0}/b",
+        server.url()
+    );
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &[]).await else { return };
+    assert!(shell.run(&fetch).await.contains("is this machine"));
+
+    let allowed = [("../home/config.toml", "web.allow_private = ['127.0.0.1']")];
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &allowed).await else { return };
+    assert!(
+        shell.run(&fetch).await.contains("refused a connection to 127.0.0.1")
+            && server.requests().is_empty()
+    );
+    let answers =
+        Arc::new(Mutex::new(vec![Answer::Session, Answer::Once, Answer::Reject("no".into())]));
+    let left = answers.clone();
+    shell.session.on_ask(move |ask| {
+        let Ask::Approval(approval) = ask else { return };
+        approval.answer(left.lock().unwrap().pop().unwrap());
+    });
+    assert!(shell.run(&fetch).await.contains("and said: no"));
+    for _ in 0..3 {
+        assert_eq!(shell.call(run(&fetch)).await, "exit status 0\nfrom outsidefrom outside");
+    }
+    assert_eq!((answers.lock().unwrap().len(), server.requests().len()), (0, 6));
+}
+
+#[tokio::test]
+async fn connections_go_on_through_the_users_own_proxy() {
+    let proxy = MockServer::from_fn(|_| HttpReply::new(200, "text/plain", "by proxy"));
+    let mut place =
+        Place::new(&[("../home/config.toml", "approvals.hosts = ['*.example.invalid']")]);
+    place.variables.push(("HTTPS_PROXY", proxy.url().replace("://", "://me:p%40ss@")));
+    if has_namespaces() {
+        let shell = Shell::at(place, ApprovalMode::Auto).await;
+        assert_eq!(
+            shell.run("curl -s http://www.example.invalid/x").await,
+            "exit status 0\nby proxy"
+        );
+        assert_eq!(proxy.requests()[0].header("proxy-authorization"), Some("Basic bWU6cEBzcw=="));
+        assert!(shell.run("curl -s http://notexample.invalid/x").await.contains("has not allowed"));
+    }
+}
