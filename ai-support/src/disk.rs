@@ -2,7 +2,7 @@
 
 use std::fs::Metadata;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 /// The folders in which version control keeps its history.
@@ -57,4 +57,25 @@ pub fn version(metadata: &Metadata) -> Option<u64> {
     let nanos = |time: Duration| time.as_nanos() as u64;
     (UNIX_EPOCH.elapsed().ok()?.abs_diff(changed) > step)
         .then(|| nanos(changed) ^ nanos(modified).rotate_left(32))
+}
+
+/// Whether git's `index` may have files in `folder`, which is given from the repository's top.
+pub fn is_in_git_index(index: &[u8], folder: &Path) -> bool {
+    let start = folder.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/") + "/";
+    // A name follows two bytes that hold its length, and ends with a NUL.
+    let starts_name = |at: usize| {
+        index[..at].last_chunk().is_some_and(|flags| {
+            let length = usize::from(u16::from_be_bytes(*flags) & 0xfff);
+            let name = index[at..].split(|byte| *byte == 0).next().unwrap_or_default();
+            name.len() == length
+        })
+    };
+    memchr::memmem::find_iter(index, &start).any(starts_name)
+}
+
+/// Where the repository at `top` keeps its index. For a worktree or a submodule, that is elsewhere.
+pub fn git_folder(top: &Path) -> PathBuf {
+    let dot_git = top.join(".git");
+    let link = std::fs::read_to_string(&dot_git).unwrap_or_default();
+    link.strip_prefix("gitdir:").map_or(dot_git, |folder| top.join(folder.trim()))
 }

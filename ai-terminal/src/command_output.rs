@@ -47,10 +47,11 @@ impl Tool for CommandOutput {
         let verb = if input.stop { "Stop" } else { "Read the output of" };
         let title = format!("{verb} {}", text::first_line(process.line(), 100));
         let max_bytes = cx.output_limit();
+        let cx = cx.clone();
         // It touches only what the model itself has started, so it needs no approval.
         Ok(Action::read(title, async move {
             let wait = Duration::from_secs(input.wait_seconds.unwrap_or(0));
-            process.wait(wait.min(CommandRequest::LONGEST_TIME)).await;
+            cx.wait_for(&process, wait.min(CommandRequest::LONGEST_TIME)).await;
             if input.stop {
                 process.stop().await;
             }

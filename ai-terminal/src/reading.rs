@@ -23,7 +23,7 @@ const GIT_READERS: &[&str] = &[
 const GIT_LISTING: &[&str] =
     &["-a", "-r", "-v", "-vv", "-l", "--all", "--list", "--remotes", "--show-current"];
 /// These have no way to write a file or start a program, so they may stand beside a commit.
-const HARMLESS: &[&str] = &["cat", "cd", "echo", "head", "ls", "pwd", "tail", "true"];
+const HARMLESS: &[&str] = &["cat", "cd", "echo", "grep", "head", "ls", "pwd", "tail", "true", "wc"];
 const STRICT_READERS: &[&str] = &["cat", "head", "ls", "pwd", "tail", "wc"];
 #[rustfmt::skip]
 const STRICT_GIT_OPTIONS: &[&str] = &[
@@ -40,7 +40,7 @@ pub(crate) fn only_reads(command: &ShellCommand) -> bool {
 pub(crate) fn only_commits(command: &ShellCommand) -> bool {
     let commits = |words: &Vec<Word>| {
         let is_amending = has(words, |word| word.starts_with("--am"));
-        matches!(known(words)[..], ["git", "add" | "commit", ..]) && !is_amending
+        matches!(git_verb(&known(words)), Some("add" | "commit")) && !is_amending
     };
     let is_harmless = |words: &Vec<Word>| match known(words)[..] {
         ["git", ..] => reads(words),
@@ -101,6 +101,35 @@ pub(crate) fn asked_of_git(command: &ShellCommand) -> Vec<&str> {
         .collect()
 }
 
+/// What git is told to do, unless an option before that could change what runs.
+fn git_verb<'a>(words: &[&'a str]) -> Option<&'a str> {
+    let mut rest = words.strip_prefix(&["git"])?;
+    loop {
+        rest = match rest {
+            ["--no-pager", rest @ ..] | ["-C", _, rest @ ..] => rest,
+            ["-c", setting, rest @ ..] if setting.starts_with("user.") => rest,
+            _ => return rest.first().copied(),
+        };
+    }
+}
+
+/// Paths that the line spells with a variable or a wildcard, as far as they are known before it runs.
+pub(crate) fn partly_known_paths(line: &str) -> Vec<String> {
+    let known_start = |word: &str| {
+        let word = word.replace(['"', '{', '}'], "");
+        if let Some(rest) = word.strip_prefix('$') {
+            let (name, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            let value =
+                std::env::var(name).ok().filter(|it| name != "PWD" && it.starts_with('/'))?;
+            return Some(if below.starts_with("/..") { value + below } else { value });
+        }
+        let (start, _) = word.split_once(['*', '?'])?;
+        let folder = &start[..start.rfind('/')?];
+        folder.starts_with(['/', '~', '.']).then(|| folder.to_owned())
+    };
+    line.split([' ', '\t', '\n', ';', '|', '&', '(', ')', '<']).filter_map(known_start).collect()
+}
+
 fn is_plain(command: &ShellCommand) -> bool {
     command.parsed && command.concern.is_none() && !command.commands.is_empty()
 }
@@ -127,6 +156,8 @@ fn reads(words: &[Word]) -> bool {
             rest.iter().all(|word| GIT_LISTING.contains(word))
         }
         ["git", "stash" | "worktree", "list"] => true,
+        // It could be handed the id of a file's contents, and then knows of no name to hide them by.
+        ["git", "show", ..] if words.contains(&None) => false,
         // As text, it would show a secret that was once committed.
         ["git", verb, ..] => {
             GIT_READERS.contains(&verb)

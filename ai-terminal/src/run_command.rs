@@ -126,8 +126,9 @@ async fn classify(
             .iter()
             .flat_map(|it| it.iter().skip(1))
             .flatten()
-            .take(MAX_PATHS)
             .cloned()
+            .chain(reading::partly_known_paths(&command.line))
+            .take(MAX_PATHS)
             .collect();
         let roots = files.roots().to_vec();
         let outside = spawn_blocking(move || outside_paths(&words, &folder, &roots)).await?;

@@ -12,7 +12,7 @@ use ai_history::{DiskTracker, JournalStore};
 use ai_workspace_agent::{DiskWorkspace, Lint};
 
 use crate::search::Search;
-use crate::settings::SettingsFile;
+use crate::settings::{SettingsFile, passwords_in_git_settings};
 use crate::{Environment, Error, Oriel, Settings};
 use ai_support::blocking;
 
@@ -309,6 +309,8 @@ impl OrielBuilder {
                 ai = ai.tool(Lint::with_command(ai_terminal::parse_command(linter)));
             }
             let Some(workspace) = workspace else { return Ok(ai) };
+            let passwords = workspace.roots().iter().flat_map(|it| passwords_in_git_settings(it));
+            ai = passwords.fold(ai, AiBuilder::secret);
             if is_on_disk {
                 ai = ai.terminal(Arc::new(settings.terminal(workspace.roots(), launcher)));
             }

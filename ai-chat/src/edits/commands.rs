@@ -23,8 +23,8 @@ pub(crate) struct Tracking {
     mark: Option<String>,
     /// The calls whose commands are running.
     running: Vec<String>,
-    /// The last call of this turn that began a command.
-    last_call: Option<String>,
+    /// This turn has begun a command.
+    has_run: bool,
     /// No turn is running, so a notice would not be seen.
     is_between_turns: bool,
 }
@@ -39,7 +39,7 @@ impl Edits {
         let Some(tracker) = &self.tracker else { return Ok(Vec::new()) };
         let _editing = self.editing.lock().await;
         let look = self.collect(&**tracker, writer, &ChangeSet::default()).await?;
-        if lock(&self.tracking).last_call.replace(call.to_owned()).is_none() {
+        if !std::mem::replace(&mut lock(&self.tracking).has_run, true) {
             self.store.set_unsettled(&self.id, true).await?;
         }
         self.keep_tracking(&**tracker, writer, look.mark).await?;
@@ -69,7 +69,7 @@ impl Edits {
             let _editing = self.editing.lock().await;
             let settled = self.settle_commands(writer, &ChangeSet::default(), usize::MAX).await;
             tell_of_failure(writer, settled);
-            lock(&self.tracking).last_call = None;
+            lock(&self.tracking).has_run = false;
             // After a failed write, the next start has to look again.
             if writer.recorder.sync().await.is_ok() {
                 _ = self.store.set_unsettled(&self.id, false).await;
@@ -93,7 +93,7 @@ impl Edits {
         };
         let running = Vec::from_iter(interrupted.clone());
         *lock(&self.tracking) =
-            Tracking { mark: Some(mark), running, last_call: None, is_between_turns: true };
+            Tracking { mark: Some(mark), running, has_run: false, is_between_turns: true };
         let _editing = self.editing.lock().await;
         let changed = self.settle_commands(writer, &ChangeSet::default(), usize::MAX).await;
         lock(&self.tracking).is_between_turns = false;
@@ -118,7 +118,7 @@ impl Edits {
     }
 
     pub(super) fn has_run_commands(&self) -> bool {
-        lock(&self.tracking).last_call.is_some()
+        lock(&self.tracking).has_run
     }
 
     /// Records the changes, counts the last `ended` commands as over, and goes on if anything still runs.
@@ -174,7 +174,8 @@ impl Edits {
         own: &ChangeSet,
     ) -> Result<Look, ChatError> {
         let since = lock(&self.tracking).mark.clone();
-        let call = self.responsible_call();
+        // While no call waits for a command, a change may as well be the user's.
+        let call = lock(&self.tracking).running.last().cloned();
         let mut look = tracker.look(&self.ai, &self.id, since.as_deref()).await.map_err(failed)?;
         let own: HashSet<_> = own.changes().iter().map(|change| change.path.name()).collect();
         let own_folders: HashSet<_> = own
@@ -220,13 +221,6 @@ impl Edits {
         Ok(look)
     }
 
-    /// Whose the changes since the mark are. Beside a server that runs for hours, they may be the user's.
-    fn responsible_call(&self) -> Option<String> {
-        let tracking = lock(&self.tracking);
-        let job_has_ended = self.processes.running().is_empty();
-        tracking.running.last().or(tracking.last_call.as_ref().filter(|_| job_has_ended)).cloned()
-    }
-
     async fn tracked_change(
         &self,
         tracker: &dyn Tracker,
@@ -254,7 +248,7 @@ impl Edits {
     }
 }
 
-fn names(files: &[FileRecord]) -> String {
+pub(super) fn names(files: &[FileRecord]) -> String {
     let files = files.iter().filter(|file| !file.is_folder());
     text::some_of(&files.map(|file| file.path.clone()).collect::<Vec<_>>())
 }

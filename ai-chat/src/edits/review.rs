@@ -2,7 +2,8 @@
 //!
 //! Each file under review is one change, from what the user has accepted to what is proposed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use ai_core::{ChangeSet, FileChange, FileKind};
 use tokio::task::spawn_blocking;
@@ -92,11 +93,42 @@ impl Edits {
             reviews.push(review);
         }
         let names = reviews.iter().map(|review| review.path.to_string()).collect();
+        let folders = self.folders_changed_with(&changes, file.is_none());
+        changes.extend_from_slice(self.plan(&folders).await.changes.changes());
         let changes = &in_undo_order(changes);
         let step =
             Step { changes, cause: ChangeCause::Review, call: None, reviews, then: Vec::new() };
         self.apply(writer, step).await?;
         Ok(names)
+    }
+
+    /// What the commands behind the `rejected` files did to folders: `all` of it, or else only where they
+    /// deleted the folders of those files.
+    fn folders_changed_with(&self, rejected: &[FileChange], all: bool) -> Vec<FileRecord> {
+        let names = || rejected.iter().map(|change| change.path.name());
+        let above: HashSet<_> = names().flat_map(|name| Path::new(name).ancestors()).collect();
+        let is_wanted = |file: &&FileRecord| {
+            file.is_folder()
+                && (all || file.after.is_none() && above.contains(Path::new(&file.path)))
+        };
+        let mut open: HashSet<_> = names().collect();
+        let mut folders = Vec::new();
+        for record in self.log.borrow().iter().rev() {
+            match record.event.innermost().1 {
+                SessionEvent::ReviewUpdated { file } if file.before == file.after => {
+                    open.remove(&*file.path);
+                }
+                SessionEvent::ChangesStarted { cause: ChangeCause::Command, files, .. }
+                    if files.iter().any(|file| open.contains(&*file.path)) =>
+                {
+                    folders.extend(files.iter().rev().filter(is_wanted).cloned());
+                }
+                _ => {}
+            }
+        }
+        // Where a file and a folder have changed places, the file's own rejection sees to both.
+        let rejected: HashSet<_> = names().collect();
+        folders.into_iter().rev().filter(|folder| !rejected.contains(&*folder.path)).collect()
     }
 
     async fn under_review(&self, only: Option<&str>) -> Result<Vec<Current>, ChatError> {

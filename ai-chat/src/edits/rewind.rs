@@ -2,6 +2,9 @@
 
 use std::collections::HashSet;
 
+use ai_core::ChangeSet;
+
+use super::commands::names;
 use super::take_back::{Plan, Restored};
 use super::{Edits, Writer};
 use crate::log::{ChangeCause, ChatError, FileRecord, Record, SessionEvent};
@@ -32,6 +35,7 @@ struct Deeds {
     /// Files that the turns' reports name, and whose records are damaged.
     lost: Vec<String>,
     not_undoable: Vec<String>,
+    in_background: Vec<FileRecord>,
     untracked: Vec<String>,
     unconfined: Vec<String>,
 }
@@ -45,12 +49,13 @@ impl Edits {
         with_files: bool,
     ) -> Result<Rewind, ChatError> {
         let _editing = self.editing.lock().await;
+        self.catch_up(writer, &ChangeSet::default()).await;
         let (turn, input, deeds) = self.since(turn)?;
         let plan = if with_files { self.plan_for(&deeds).await } else { Plan::default() };
         let then = vec![SessionEvent::Rewound { turn }];
         let Restored { files, mut kept } =
             self.carry_out(writer, plan, ChangeCause::Rewind, then).await?;
-        kept.extend(deeds.without_copy().filter(|_| with_files));
+        kept.extend(deeds.left().filter(|_| with_files));
         Ok(Rewind {
             turn,
             input,
@@ -68,6 +73,7 @@ impl Edits {
         turn: Option<u32>,
     ) -> Result<Restored, ChatError> {
         let _editing = self.editing.lock().await;
+        self.catch_up(writer, &ChangeSet::default()).await;
         let deeds = {
             let all = self.log.borrow();
             let live = view::live(&all);
@@ -79,14 +85,14 @@ impl Edits {
                     let rest = &live[view::start_of(&live, turn)..];
                     Deeds::of(&rest[..view::start_of(rest, turn + 1)], u32::MAX)
                 }
-                None => Deeds { changes: last_in_background(&live), ..Deeds::default() },
+                None => Deeds { changes: last_in_background(&all), ..Deeds::default() },
             }
         };
         let plan = self.plan_for(&deeds).await;
         let then = (!plan.changes.is_empty()).then_some(SessionEvent::Reverted { turn });
         let mut restored =
             self.carry_out(writer, plan, ChangeCause::Revert, Vec::from_iter(then)).await?;
-        restored.kept.extend(deeds.without_copy());
+        restored.kept.extend(deeds.left());
         Ok(restored)
     }
 
@@ -135,11 +141,15 @@ impl Deeds {
         for record in records {
             match record.event.innermost().1 {
                 SessionEvent::ChangesStarted { cause, files, .. } => {
-                    sets.push((*cause, files, cause.is_the_agents()))
+                    sets.push((*cause, files, cause.is_the_agents()));
+                    if *cause == ChangeCause::Background {
+                        deeds.in_background.extend_from_slice(files);
+                    }
                 }
                 SessionEvent::ChangesFinished { applied: false } => _ = sets.pop(),
                 SessionEvent::Reverted { turn } => {
                     reverts.push(sets.len());
+                    deeds.in_background.retain(|_| turn.is_some());
                     if let Some((ChangeCause::Revert, _, counts)) = sets.last_mut() {
                         *counts = turn.is_some_and(|turn| turn >= first);
                     }
@@ -179,15 +189,22 @@ impl Deeds {
         deeds
     }
 
-    fn without_copy(&self) -> impl Iterator<Item = String> {
-        self.not_undoable.iter().map(|path| format!("{path} (there is no copy of it)"))
+    /// What has changed too and is not taken back, each with the reason.
+    fn left(&self) -> impl Iterator<Item = String> {
+        let in_background = Some(names(&self.in_background)).filter(|names| !names.is_empty());
+        let in_background = in_background.map(|names| {
+            format!("{names} (changed beside a background process; see `/revert background`)")
+        });
+        let without_copy = self.not_undoable.iter();
+        without_copy.map(|path| format!("{path} (there is no copy of it)")).chain(in_background)
     }
 }
 
 /// What has changed in the background since the start of the last turn that has any such change.
-fn last_in_background(live: &[&Record]) -> Vec<FileRecord> {
+/// That turn may have been rewound, since a rewind leaves these changes alone.
+fn last_in_background(all: &[Record]) -> Vec<FileRecord> {
     let mut sets = Vec::new();
-    for record in live.iter().rev() {
+    for record in all.iter().rev() {
         match &record.event {
             SessionEvent::ChangesStarted { cause: ChangeCause::Background, files, .. } => {
                 sets.push(files)

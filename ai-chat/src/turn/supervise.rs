@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use ai_core::{
-    Access, CommandRequest, Context, Progress, Supervisor, ToolError, ToolOutput, async_trait, text,
+    Access, CommandRequest, Context, Process, Progress, Supervisor, ToolError, ToolOutput,
+    async_trait, text,
 };
 
 use super::TurnContext;
@@ -61,6 +62,17 @@ impl Supervisor for Supervision {
             output.text.extend(notes.iter().map(|note| format!("\n[{note}]")));
         }
         result
+    }
+
+    async fn wait(&self, cx: &Context, process: &Process, time: Duration) {
+        let edits = &self.0.setup().edits;
+        let writer = self.0.writer();
+        let call = cx.call().unwrap_or_default();
+        let begun = edits.begin_command(&writer, call).await;
+        process.wait(time).await;
+        if let Err(error) = begun.and(edits.end_command(&writer, call).await) {
+            self.give_up(&error);
+        }
     }
 }
 

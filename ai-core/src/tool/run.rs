@@ -20,6 +20,7 @@ const REFUSALS: &[&str] = &[
     "erofs",
     "read-only file system",
     "resource busy",
+    "cross-device",
     "couldn't connect",
     "could not connect",
     "failed to connect",
@@ -32,6 +33,11 @@ const REFUSALS: &[&str] = &[
 const WRITING_NOTE: &str = "the sandbox probably caused this: it allows writes only to the workspace \
     (not .git, excluded or very large files), temporary folders, package caches and sandbox.writable, \
     has a localhost of its own, and reaches other hosts only through its HTTP proxy";
+/// What programs print when they find a stand-in where they expect a key.
+const MISSING_KEYS: &[&str] =
+    &["hidden by oriel", ".pem", "pem lib", "pem routines", "private key", "no_certificate"];
+const KEY_NOTE: &str = "the sandbox may have caused this: it hides .env files and private keys, \
+    also those that a command has made, unless workspace.reveal names them or they are in $TMPDIR";
 const READING_NOTE: &str = "this ran unasked as a command that only reads, and so saw only the workspace and could change nothing";
 
 /// Stands around each command that a [`Context`] runs. A chat has one, to note what the command changes.
@@ -43,6 +49,9 @@ pub trait Supervisor: Send + Sync {
         cx: &Context,
         request: CommandRequest,
     ) -> Result<ToolOutput, ToolError>;
+
+    /// Has [`Process::wait`] wait for a command that runs in the background.
+    async fn wait(&self, cx: &Context, process: &Process, time: Duration);
 }
 
 impl Context {
@@ -63,6 +72,15 @@ impl Context {
         match self.get::<Arc<dyn Supervisor>>() {
             Some(supervisor) => supervisor.supervise(self, request).await,
             None => self.run_unsupervised(request).await,
+        }
+    }
+
+    /// Waits for a background command to end, for at most `time`. What changes meanwhile is its doing.
+    pub async fn wait_for(&self, process: &Process, time: Duration) {
+        match self.get::<Arc<dyn Supervisor>>() {
+            _ if time.is_zero() || !process.is_running() => {}
+            Some(supervisor) => supervisor.wait(self, process, time).await,
+            None => process.wait(time).await,
         }
     }
 
@@ -192,5 +210,7 @@ fn blame_sandbox(output: &mut ToolOutput, access: Access) {
     } else if was_refused {
         output.text += &format!("\n[{WRITING_NOTE}]");
         output.notice = Some(format!("the command failed, and {WRITING_NOTE}"));
+    } else if MISSING_KEYS.iter().any(|sign| printed.contains(sign)) {
+        output.text += &format!("\n[{KEY_NOTE}]");
     }
 }

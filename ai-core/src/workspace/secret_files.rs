@@ -80,11 +80,15 @@ fn original(name: &str) -> Cow<'_, str> {
     }
 }
 
-/// The usual names as glob patterns, without those of copies.
+/// The usual names as glob patterns, with those of the usual copies.
 pub(super) fn patterns() -> Vec<String> {
     let names = NAMES.iter().map(|name| (*name).to_owned());
     let prefixed = KEY_PREFIXES.iter().chain(ENV_PREFIXES).map(|prefix| format!("{prefix}*"));
     let extended = EXTENSIONS.iter().map(|extension| format!("*.{extension}"));
     let inside = FOLDERS.iter().map(|folder| format!("**/{folder}/**"));
-    names.chain(prefixed).chain(extended).chain(inside).collect()
+    let with_copies = |name: String| {
+        let copies = ["~", ".bak", ".backup", ".old", ".orig"].map(|end| format!("{name}{end}"));
+        copies.into_iter().chain([name])
+    };
+    names.chain(extended).flat_map(with_copies).chain(prefixed).chain(inside).collect()
 }

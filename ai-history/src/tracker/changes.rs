@@ -44,9 +44,7 @@ pub(super) fn describe(
                     && !inodes.contains(&now.inode)
             });
         match (side(old), side(new)) {
-            _ if new.is_none() && old == Some(&Entry::LeftOut { is_missed: true }) => {
-                look.not_undoable.push(name(path))
-            }
+            _ if has_lost_files(old, new) => look.not_undoable.push(name(path)),
             (Some(None), Some(None)) => {}
             (Some(old_side), Some(new_side)) if !was_moved_in && path.to_str().is_some() => {
                 let mut record = FileRecord::new(name(path), old_side, new_side);
@@ -70,6 +68,17 @@ fn stat(entry: Option<&Entry>) -> Option<&Stat> {
     match entry? {
         Entry::File { stat, .. } => Some(stat),
         _ => None,
+    }
+}
+
+/// Whether a folder of which there is no copy has gone, or holds less than it did.
+fn has_lost_files(old: Option<&Entry>, new: Option<&Entry>) -> bool {
+    match (old, new) {
+        (Some(Entry::LeftOut { is_missed, .. }), None) => *is_missed,
+        (Some(Entry::LeftOut { names: had, .. }), Some(Entry::LeftOut { names, .. })) => {
+            names < had
+        }
+        _ => false,
     }
 }
 

@@ -16,9 +16,12 @@ pub(super) enum Entry {
     Folder {
         mode: Option<u32>,
     },
-    /// A folder that is not looked into. If it `is_missed`, the user is told when it goes.
+    /// A folder that is not looked into.
     LeftOut {
+        /// The user is told when it goes.
         is_missed: bool,
+        /// How many names an ignored folder holds. The user is told when there are fewer.
+        names: usize,
     },
 }
 

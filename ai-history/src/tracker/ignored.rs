@@ -10,7 +10,28 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 /// Parsed ignore files with their versions, since compiling one takes longer than the rest of a scan.
 #[derive(Default)]
-pub(super) struct IgnoreCache(Mutex<HashMap<PathBuf, (u64, Arc<Gitignore>)>>);
+pub(super) struct IgnoreCache {
+    files: Mutex<HashMap<PathBuf, (u64, Arc<Gitignore>)>>,
+    /// Whether git has files in an ignored folder, with the version of its index.
+    in_git: Mutex<HashMap<PathBuf, (u64, bool)>>,
+}
+
+impl IgnoreCache {
+    /// Files that were added to git by force, or before their folder was ignored, are still the project's.
+    pub(super) fn has_files_in_git(&self, folder: &Path) -> bool {
+        let mut tops = folder.ancestors().skip(1);
+        let Some(top) = tops.find(|top| top.join(".git").exists()) else { return false };
+        let index = ai_support::disk::git_folder(top).join("index");
+        let version = fs::metadata(&index).ok().and_then(|it| ai_support::disk::version(&it));
+        if let Some(known) = lock(&self.in_git).get(folder).filter(|it| Some(it.0) == version) {
+            return known.1;
+        }
+        let below = folder.strip_prefix(top).unwrap_or(folder);
+        let has = fs::read(index).is_ok_and(|it| ai_support::disk::is_in_git_index(&it, below));
+        lock(&self.in_git).extend(version.map(|version| (folder.to_owned(), (version, has))));
+        has
+    }
+}
 
 /// The ignore files that count in one folder, the outermost first.
 #[derive(Clone, Default)]
@@ -32,7 +53,7 @@ impl Ignored {
         let path = folder.join(name);
         let Some(metadata) = fs::metadata(&path).ok().filter(fs::Metadata::is_file) else { return };
         let version = ai_support::disk::version(&metadata);
-        let known = lock(&cache.0).get(&path).filter(|known| Some(known.0) == version).cloned();
+        let known = lock(&cache.files).get(&path).filter(|known| Some(known.0) == version).cloned();
         if let Some((_, rules)) = known {
             return self.0.push(rules);
         }
@@ -40,7 +61,7 @@ impl Ignored {
         let mut builder = GitignoreBuilder::new(folder);
         builder.add(&path);
         let Ok(rules) = builder.build().map(Arc::new) else { return };
-        lock(&cache.0).extend(version.map(|version| (path, (version, rules.clone()))));
+        lock(&cache.files).extend(version.map(|version| (path, (version, rules.clone()))));
         self.0.push(rules);
     }
 

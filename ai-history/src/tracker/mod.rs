@@ -26,6 +26,7 @@ use crate::disk::Lock;
 use ignored::IgnoreCache;
 use marks::{Mark, Marks};
 use mirror::Mirror;
+use scan::{Judges, Scanner};
 
 /// A [`Tracker`] for a workspace on disk. It needs no git, and writes nothing into the workspace.
 ///
@@ -46,6 +47,7 @@ struct Workspace {
     mirror: Mirror,
     marks: Marks,
     ignore_files: IgnoreCache,
+    has_looked: bool,
     /// Why it is too large to track. It is not walked again only to find that out.
     refusal: Option<String>,
 }
@@ -120,6 +122,7 @@ impl Workspaces {
             mirror: Mirror::new(&folder),
             marks: Marks::new(&folder),
             ignore_files: IgnoreCache::default(),
+            has_looked: false,
             refusal: None,
             folder,
         }))
@@ -142,9 +145,14 @@ impl Workspace {
             ));
         }
 
-        // After a command, a folder stays in or out as it was before, whatever has become of .gitignore.
-        let scanner =
-            scan::Scanner::new(&self.mirror, &self.ignore_files, &self.folder, since.is_none());
+        // A command that changes .gitignore must not take a folder out of undo's reach, for itself or
+        // for the commands after it.
+        let judges = match (&since, std::mem::replace(&mut self.has_looked, true)) {
+            (Some(_), _) => Judges::New,
+            (None, true) => Judges::NewAndLeftOut,
+            (None, false) => Judges::All,
+        };
+        let scanner = Scanner::new(&self.mirror, &self.ignore_files, &self.folder, judges);
         let found = scanner.scan(files).inspect_err(|error| {
             self.refusal =
                 (error.kind() == io::ErrorKind::QuotaExceeded).then(|| error.to_string());

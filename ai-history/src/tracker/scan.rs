@@ -15,6 +15,7 @@ use super::ignored::{IgnoreCache, Ignored};
 use super::mirror::{Mirror, Update};
 
 const MAX_ENTRIES: usize = 500_000;
+const MAX_COUNTED_NAMES: usize = 2000;
 const MAX_THREADS: usize = 8;
 
 /// How the workspace differs from the mirror.
@@ -35,8 +36,15 @@ pub(super) struct Scanner<'a> {
     mirror: &'a Mirror,
     ignore_files: &'a IgnoreCache,
     own_folder: &'a Path,
-    /// Whether folders that the mirror knows are judged again by today's ignore files.
-    judges_anew: bool,
+    judges: Judges,
+}
+
+/// Which folders are judged by today's ignore files. The others stay in or out as they were.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Judges {
+    New,
+    NewAndLeftOut,
+    All,
 }
 
 /// A folder to look into.
@@ -60,14 +68,9 @@ impl<'a> Scanner<'a> {
         mirror: &'a Mirror,
         ignore_files: &'a IgnoreCache,
         own_folder: &'a Path,
-        judges_anew: bool,
+        judges: Judges,
     ) -> Self {
-        Self {
-            mirror,
-            ignore_files,
-            own_folder: own_folder.parent().unwrap_or(own_folder),
-            judges_anew,
-        }
+        Self { mirror, ignore_files, own_folder: own_folder.parent().unwrap_or(own_folder), judges }
     }
 
     pub(super) fn scan(&self, files: &Files) -> io::Result<Found> {
@@ -170,15 +173,21 @@ impl<'a> Scanner<'a> {
         let path = parent.path.join(name);
         let tracked = Entry::Folder { mode: disk::mode(metadata) };
         let was_tracked = matches!(old, Some(Entry::Folder { .. }));
+        let left_out = |is_missed, names| Entry::LeftOut { is_missed, names };
+        let ignored = || {
+            let names = fs::read_dir(&path).into_iter().flatten().take(MAX_COUNTED_NAMES);
+            left_out(true, names.count())
+        };
         let entry = match old {
-            Some(Entry::Folder { .. }) if !self.judges_anew => tracked,
-            Some(old @ Entry::LeftOut { .. }) if !self.judges_anew => old.clone(),
-            _ if path == self.own_folder || parent.rules.is_the_hosts(name) => {
-                Entry::LeftOut { is_missed: false }
+            Some(Entry::Folder { .. }) if self.judges != Judges::All => tracked,
+            Some(Entry::LeftOut { names: 1.., .. }) if self.judges == Judges::New => ignored(),
+            Some(old @ Entry::LeftOut { .. }) if self.judges == Judges::New => old.clone(),
+            _ if path == self.own_folder || parent.rules.is_the_hosts(name) => left_out(false, 0),
+            _ if HISTORY_FOLDERS.iter().any(|it| name == *it) => left_out(true, 0),
+            _ if !was_tracked && disk::is_generated(&path) => left_out(false, 0),
+            _ if parent.ignored.has_folder(&path) && !self.ignore_files.has_files_in_git(&path) => {
+                ignored()
             }
-            _ if HISTORY_FOLDERS.iter().any(|it| name == *it) => Entry::LeftOut { is_missed: true },
-            _ if !was_tracked && disk::is_generated(&path) => Entry::LeftOut { is_missed: false },
-            _ if parent.ignored.has_folder(&path) => Entry::LeftOut { is_missed: true },
             _ => tracked,
         };
         if old != Some(&entry) {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use ai_core::Files;
+use ai_core::{Files, FolderRules};
 
 use super::rules::{Rule, Rules};
 use super::stand_ins::StandIns;
@@ -79,12 +79,24 @@ impl Repository {
     pub(super) fn hide_from_git(
         &self,
         excluded: &[&PathBuf],
+        can_commit: bool,
         stand_ins: &StandIns,
         rules: &mut Rules,
         settings: &mut Vec<(String, OsString)>,
     ) -> io::Result<()> {
-        let mut attributes: String =
-            Files::secret_patterns().iter().map(|it| format!("\n{it} -diff")).collect();
+        // The history can hold files that have since been deleted, so these go by patterns.
+        let ignored =
+            fs::read_to_string(self.top.join(FolderRules::IGNORE_FILE)).unwrap_or_default();
+        let ignored = ignored
+            .lines()
+            .map(str::trim)
+            .filter(|it| !it.is_empty() && !it.starts_with(['#', '!', '"']));
+        let ignored = ignored.map(|it| it.trim_end_matches('/').replace(' ', "?")).flat_map(|it| {
+            let anywhere = if it.contains('/') { "" } else { "**/" };
+            [format!("{anywhere}{it}/**"), it]
+        });
+        let patterns = Files::secret_patterns().into_iter().chain(ignored);
+        let mut attributes: String = patterns.map(|it| format!("\n{it} -diff")).collect();
         attributes +=
             "\n.env*example !diff\n.env*sample !diff\n.env*template !diff\n.env*dist !diff";
         let mut exclude = String::new();
@@ -93,7 +105,10 @@ impl Repository {
             let pattern = pattern(path.strip_prefix(&self.top).unwrap_or(path));
             let inside = if path.is_dir() { "/**" } else { "" };
             attributes += &format!("\n{pattern}{inside} -diff{filter}");
-            exclude += &format!("\n{pattern}");
+            // Otherwise git has to tell the truth about what the project ignores.
+            if can_commit {
+                exclude += &format!("\n{pattern}");
+            }
         }
         if !excluded.is_empty() && stand_ins.can_replace {
             settings.extend(FOR_STAND_INS.map(|(key, value)| (key.to_owned(), value.into())));

@@ -22,6 +22,13 @@ const CREDENTIALS: &[&str] = &[
     ".config/microsoft-edge", ".config/Code/User/globalStorage",
     "Library/Keychains", "Library/Cookies", "Library/Application Support/Google", "Library/Application Support/Firefox",
     ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile", ".secrets",
+    ".bash_aliases", ".bash_login", ".zlogin",
+];
+/// Build tools need these, so they are hidden only if they hold a password.
+#[rustfmt::skip]
+const TOOL_SETTINGS: &[&str] = &[
+    ".m2/settings.xml", ".gradle/gradle.properties", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml",
+    ".bundle/config", ".condarc", ".cargo/config.toml", ".nuget/NuGet/NuGet.Config", ".yarnrc",
 ];
 /// Variables that say where credentials are.
 const CREDENTIAL_VARIABLES: &[&str] = &[
@@ -50,6 +57,7 @@ const CACHES: &[(&str, Option<&str>)] = &[
     (".cache/pip", Some("PIP_CACHE_DIR")),
     (".cache/uv", Some("UV_CACHE_DIR")),
     (".cache/pypoetry", Some("POETRY_CACHE_DIR")),
+    (".cache/pre-commit", Some("PRE_COMMIT_HOME")),
     (".cache/go-build", Some("GOCACHE")),
     ("go/pkg", None),
     (".cache/ccache", Some("CCACHE_DIR")),
@@ -75,6 +83,7 @@ pub(super) fn credentials(home: &Path) -> Vec<PathBuf> {
         fs::read_dir(home).into_iter().flatten().flatten().map(|it| it.path()).filter(is_secret);
     let mut found: Vec<_> =
         CREDENTIALS.iter().map(|name| home.join(name)).chain(at_the_top).collect();
+    found.extend(TOOL_SETTINGS.iter().map(|name| home.join(name)).filter(|it| holds_password(it)));
     found.extend(CREDENTIAL_VARIABLES.iter().filter_map(|name| folder_in(name)));
     found.extend(folder_in("CARGO_HOME").map(|cargo| cargo.join("credentials.toml")));
     if let Some(config) = folder_in("XDG_CONFIG_HOME") {
@@ -107,6 +116,14 @@ pub(super) fn caches(home: &Path) -> Vec<Cache> {
     let moved = ["CARGO_TARGET_DIR", "GOMODCACHE"].into_iter().filter_map(folder_in);
     caches.extend(of_cargo.into_iter().chain(moved).map(|path| Cache { path, variable: None }));
     caches
+}
+
+fn holds_password(file: &Path) -> bool {
+    let text = fs::read_to_string(file).unwrap_or_default().to_lowercase();
+    text.lines().filter(|line| !line.trim_start().starts_with('#')).any(|line| {
+        ["password", "token", "secret", "apikey"].iter().any(|word| line.contains(word))
+            || super::plan::has_password(line)
+    })
 }
 
 fn folder_in(variable: &str) -> Option<PathBuf> {

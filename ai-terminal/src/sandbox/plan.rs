@@ -29,6 +29,8 @@ pub(crate) struct Plan {
     pub(crate) hidden_variables: Vec<OsString>,
     pub(super) backend: Backend,
     pub(super) access: Access,
+    /// Root keeps its rights over other users' files, where the views allow them.
+    pub(super) acts_for_owner: bool,
     /// The outer ones first, starting with that of `/`.
     pub(super) views: Vec<(PathBuf, View)>,
     /// Where it may connect to Unix sockets. Elsewhere they lead to the user's services.
@@ -56,6 +58,7 @@ impl Plan {
             hidden_variables: options.hidden_variables.clone(),
             backend,
             access,
+            acts_for_owner: false,
             views: Vec::new(),
             socket_folders: Vec::new(),
             variables: Vec::new(),

@@ -1,6 +1,7 @@
 //! Works out what one command may see and change.
 
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use ai_core::{Access, Files, SandboxTerms};
@@ -81,8 +82,12 @@ impl<'a> Planner<'a> {
             self.rules.add(root, if only_reads { Rule::Show } else { Rule::Write });
             SETTINGS.iter().for_each(|name| self.rules.add(root.join(name), Rule::Protect));
         }
-        findings.ignore_files.iter().for_each(|file| self.rules.add(file, Rule::Protect));
-        self.terms.read_only.iter().for_each(|file| self.rules.add(file, Rule::Protect));
+        for path in
+            [&findings.ignore_files, &findings.closed, &self.terms.read_only].into_iter().flatten()
+        {
+            self.rules.add(path, Rule::Protect);
+        }
+        self.plan.acts_for_owner = is_root_in_anothers(&self.roots);
         self.hide_excluded(&findings)?;
         self.hide_credentials()?;
 
@@ -124,6 +129,8 @@ impl<'a> Planner<'a> {
 
     fn open_caches(&mut self) {
         self.options.writable.iter().for_each(|folder| self.rules.add(folder, Rule::Write));
+        // As root, tar would try to give files away, which a sandboxed command may not.
+        self.plan.variables.push(("TAR_OPTIONS".to_owned(), "--no-same-owner".into()));
         let Some(home) = &self.options.home else { return };
         // It can lie in the temporary folder.
         if !self.roots.contains(home) && !self.options.writable.contains(home) {
@@ -163,12 +170,9 @@ impl<'a> Planner<'a> {
             }
         }
         for top in &findings.repositories {
-            let root = self.roots.iter().find(|root| top.starts_with(root)).unwrap_or(top);
-            self.rules.add_pinned(
-                root,
-                &top.join(".git"),
-                if can_commit && top.join(".git").is_dir() { Rule::Pin } else { Rule::Protect },
-            );
+            let dot_git = top.join(".git");
+            let rule = if can_commit && dot_git.is_dir() { Rule::Pin } else { Rule::Protect };
+            self.rules.add(dot_git, rule);
         }
         for repository in &repositories {
             let is_its = |path: &&PathBuf| owner(path).is_some_and(|it| it.top == repository.top);
@@ -176,6 +180,7 @@ impl<'a> Planner<'a> {
             repository.add_rules(&mut self.rules, can_commit);
             repository.hide_from_git(
                 &excluded,
+                can_commit,
                 &self.stand_ins,
                 &mut self.rules,
                 &mut self.plan.git_settings,
@@ -199,4 +204,10 @@ impl<'a> Planner<'a> {
     fn is_around_a_root(&self, path: &Path) -> bool {
         path.canonicalize().is_ok_and(|real| self.roots.iter().any(|root| root.starts_with(&real)))
     }
+}
+
+/// Whether this is root at work in another user's folder, as it often is in a container.
+fn is_root_in_anothers(roots: &[PathBuf]) -> bool {
+    rustix::process::geteuid().is_root()
+        && roots.iter().any(|root| root.metadata().is_ok_and(|it| it.uid() != 0))
 }

@@ -19,6 +19,8 @@ pub(super) struct Survey(HashMap<OsString, Folder>);
 pub(super) struct Findings {
     pub(super) excluded: Vec<PathBuf>,
     pub(super) ignore_files: Vec<PathBuf>,
+    /// Folders that cannot be looked into. They have to stay so, since they may hold secrets.
+    pub(super) closed: Vec<PathBuf>,
     /// The folders that have a `.git`, the outer ones first.
     pub(super) repositories: Vec<PathBuf>,
 }
@@ -35,8 +37,8 @@ struct Folder {
 }
 
 impl Survey {
-    /// Looks at all below `tops`. Folders of dependencies and build output are left out: their keys are
-    /// test data and certificate lists that programs need.
+    /// Looks at all below `tops`. Of folders of dependencies and build output, only the top counts: the
+    /// keys deeper down are test data and certificate lists that programs need.
     pub(super) fn look(&mut self, tops: &[PathBuf], files: Option<&Files>) -> io::Result<Findings> {
         let mut earlier = std::mem::take(&mut self.0);
         let mut findings = Findings::default();
@@ -49,7 +51,12 @@ impl Survey {
                     "the workspace has over 200,000 folders; open a smaller one",
                 ));
             }
-            let version = fs::metadata(&path).ok().and_then(|it| disk::version(&it));
+            // With the dot, this fails for a folder that cannot be entered.
+            let Ok(metadata) = fs::metadata(path.join(".")) else {
+                findings.closed.push(path);
+                continue;
+            };
+            let version = disk::version(&metadata);
             let known = earlier
                 .remove(path.as_os_str())
                 .filter(|it| version.is_some() && it.version == version);
@@ -58,7 +65,10 @@ impl Survey {
                 .map_err(io::Error::other)?;
             let folder = match known {
                 Some(known) if known.rules_version == rules.version() => known,
-                _ => Folder { version, ..list(&path, &rules) },
+                _ => Folder {
+                    version,
+                    ..list(&path, &rules, above.is_some() && disk::is_generated(&path))
+                },
             };
 
             findings.excluded.extend(folder.excluded.iter().map(|name| path.join(name)));
@@ -71,10 +81,39 @@ impl Survey {
             );
             self.0.insert(path.into(), folder);
         }
+        findings.excluded = findings.excluded.into_iter().flat_map(to_hide).collect();
         findings.excluded.sort();
+        findings.excluded.dedup();
         findings.repositories.sort();
         Ok(findings)
     }
+}
+
+/// What has to be hidden for an excluded name. Git has to know of both ends of a link.
+fn to_hide(path: PathBuf) -> Vec<PathBuf> {
+    let target = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
+    let is_sample = |target: &Path| {
+        let name = target.file_name().unwrap_or_default();
+        name.as_encoded_bytes().starts_with(b".env") && !Files::is_secret(name.as_ref())
+    };
+    if target.as_deref().is_some_and(is_sample) || is_public_pem(&path) {
+        return Vec::new();
+    }
+    target.into_iter().chain([path]).collect()
+}
+
+/// Whether the file holds only certificates and public keys, which tests often need.
+fn is_public_pem(path: &Path) -> bool {
+    let is_small = || fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() < 1 << 20);
+    if path.extension().is_none_or(|it| it != "pem") || !is_small() {
+        return false;
+    }
+    let text = fs::read_to_string(path).unwrap_or_default();
+    let mut blocks = text.split("-----BEGIN ").skip(1).peekable();
+    let is_public = |block: &str| {
+        ["CERTIFICATE", "PUBLIC KEY", "X509 CRL"].iter().any(|it| block.starts_with(it))
+    };
+    blocks.peek().is_some() && blocks.all(is_public)
 }
 
 fn rules_in(
@@ -91,7 +130,7 @@ fn rules_in(
     }
 }
 
-fn list(path: &Path, rules: &FolderRules) -> Folder {
+fn list(path: &Path, rules: &FolderRules, is_generated: bool) -> Folder {
     let mut folder = Folder { rules_version: rules.version(), ..Folder::default() };
     for entry in fs::read_dir(path).into_iter().flatten().flatten() {
         let name = entry.file_name();
@@ -102,7 +141,7 @@ fn list(path: &Path, rules: &FolderRules) -> Folder {
             continue;
         } else if rules.excludes(&name, is_folder) {
             folder.excluded.push(name);
-        } else if is_folder && !disk::is_generated(&entry.path()) {
+        } else if is_folder && !is_generated {
             folder.subfolders.push(name);
         }
     }

@@ -22,6 +22,15 @@ pub(super) fn edit(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<(
 }
 
 pub(super) fn restore(path: &Path, state: Option<FileState>) -> io::Result<()> {
+    // A command can leave a folder read-only, as Go and `cp` of a read-only tree do.
+    let folder = path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(path);
+    let mode = fs::metadata(folder).ok().and_then(|it| ai_support::disk::mode(&it));
+    let Some(mode) = mode.filter(|mode| mode & 0o200 == 0) else { return put(path, state) };
+    platform::set_mode(folder, Some(mode | 0o700))?;
+    put(path, state).and(platform::set_mode(folder, Some(mode)))
+}
+
+fn put(path: &Path, state: Option<FileState>) -> io::Result<()> {
     let existing = fs::symlink_metadata(path).ok();
     let is_folder = existing.as_ref().is_some_and(Metadata::is_dir);
     let Some(FileState { bytes, mode, kind, .. }) = state else {

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 pub use keys::SettingKey;
 use keys::{Form, KEYS};
 pub(crate) use logins::{FILE as LOGINS_FILE, StoredProvider};
-pub(crate) use repository::folders_above;
+pub(crate) use repository::{folders_above, passwords_in_git_settings};
 pub(crate) use save::{ALLOWED, SettingsFile, encode_like, replace};
 use values::Values;
 

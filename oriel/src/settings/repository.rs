@@ -30,3 +30,22 @@ impl Settings {
         Ok(())
     }
 }
+
+/// The passwords and tokens in the git settings of the repository that `workspace` is in. People put them in
+/// a remote's address, and CI services in a header. This blocks.
+pub(crate) fn passwords_in_git_settings(workspace: &Path) -> Vec<String> {
+    let top = folders_above(workspace).last().unwrap_or(workspace);
+    let own = ai_support::disk::git_folder(top);
+    // A worktree shares the settings of its repository.
+    let common = std::fs::read_to_string(own.join("commondir")).unwrap_or_default();
+    let text = std::fs::read_to_string(own.join(common.trim()).join("config")).unwrap_or_default();
+    let password = |line: &str| {
+        if line.to_lowercase().contains("authorization:") {
+            return Some(line.split_whitespace().last()?.trim_matches('"').to_owned());
+        }
+        let (login, _) = line.split_once("://")?.1.split('/').next()?.rsplit_once('@')?;
+        let token = Some(login).filter(|token| token.len() >= 20);
+        login.split_once(':').map(|(_, password)| password).or(token).map(str::to_owned)
+    };
+    text.lines().filter_map(password).collect()
+}

@@ -6,7 +6,7 @@ use ai_testkit::Step;
 use oriel::chat::ApprovalMode;
 use serde_json::{Value, json};
 
-use crate::shell::Shell;
+use crate::shell::{Shell, run};
 use crate::support::notices;
 
 fn background(line: &str) -> Step {
@@ -85,6 +85,37 @@ async fn what_changes_between_turns_beside_a_process_is_kept_but_can_be_taken_ba
     shell.command("/rewind 1").await;
     assert_eq!(shell.text("mine.txt"), "mine\n");
     shell.command("/redo").await;
+    shell.command("/revert background").await;
+    assert_eq!(shell.tree(), before);
+}
+
+#[tokio::test]
+async fn the_users_edits_beside_a_process_survive_its_end() {
+    let shell = Shell::new(ApprovalMode::Yolo, &[]).await;
+    shell.call(background("sleep 600")).await;
+    shell.script([
+        run("true"),
+        Step::call("ask_user", json!({ "question": "Stop it?" })),
+        output(json!({ "id": 1, "stop": true })),
+    ]);
+    let work = shell.place.work.clone();
+    shell.session.on_ask(move |ask| {
+        std::fs::write(work.join("a.txt"), "mine").unwrap();
+        drop(ask);
+    });
+    shell.turn("Go", []).await;
+    assert!(shell.command("/undo").await.contains("a.txt (changed beside"));
+    assert_eq!(shell.text("a.txt"), "mine");
+}
+
+#[tokio::test]
+async fn what_a_process_deleted_comes_back_after_its_turn_was_undone() {
+    let shell = Shell::new(ApprovalMode::Yolo, &[]).await;
+    let before = shell.tree();
+    shell.call(background("until [ -e ../go ]; do sleep 0.02; done; rm a.txt")).await;
+    shell.as_user("touch ../go");
+    shell.session.processes().get(1).unwrap().wait(Duration::from_secs(60)).await;
+    assert!(shell.command("/undo").await.contains("/revert background"));
     shell.command("/revert background").await;
     assert_eq!(shell.tree(), before);
 }

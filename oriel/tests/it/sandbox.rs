@@ -117,6 +117,9 @@ async fn readers_run_unasked_and_change_nothing() {
         "sort -ro a.txt a.txt",
         "git branch new",
         "cat ../outside.txt",
+        "grep far ../*.txt",
+        "test -d \"$HOME/.cargo\" || echo none",
+        "git show $(git rev-parse HEAD:a.txt)",
         "ls > a.txt",
         "git diff --output=x",
     ] {
@@ -136,7 +139,7 @@ async fn only_a_plain_add_or_commit_writes_to_git_and_never_to_its_settings() {
     let Some(shell) = sandboxed(ApprovalMode::Auto, &files).await else { return };
     shell.make_repository();
     shell.place.write(".env", "never added");
-    assert_eq!(shell.run("git status --short; git diff").await, "exit status 0");
+    assert_eq!(shell.run("git status --short; git diff").await, "exit status 0\n?? .env");
     for line in [
         "rm -rf .git",
         "mv .git old",
@@ -245,4 +248,55 @@ async fn connections_go_on_through_the_users_own_proxy() {
         assert_eq!(proxy.requests()[0].header("proxy-authorization"), Some("Basic bWU6cEBzcw=="));
         assert!(shell.run("curl -s http://notexample.invalid/x").await.contains("has not allowed"));
     }
+}
+
+#[tokio::test]
+async fn a_stand_in_is_never_committed_for_what_a_secret_links_to() {
+    let files = [(".env.example", "SAMPLE=1\n"), ("dev.conf", "SECRET=1\n")];
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &files).await else { return };
+    shell.make_repository();
+    shell.as_user("ln -s .env.example .env; ln -s dev.conf prod.env; echo more >> a.txt");
+    let line = "git -C . add -A && git -c user.name=x commit -qm work && git log --oneline | wc -l";
+    assert_eq!(shell.run(line).await, "exit status 0\n2");
+    assert_eq!(shell.as_user("git show HEAD:.env.example HEAD:dev.conf"), "SAMPLE=1\nSECRET=1\n");
+    let seen = shell.run("cat .env* prod.en?").await;
+    assert!(seen.contains("SAMPLE") && !seen.contains("SECRET"), "{seen}");
+}
+
+#[tokio::test]
+async fn certificates_can_be_read_and_passwords_in_settings_and_history_cannot() {
+    let certificate = "-----BEGIN CERTIFICATE-----\nPUBLIC\n";
+    let files = [
+        ("ca.pem", certificate),
+        ("both.pem", &format!("{certificate}-----BEGIN PRIVATE KEY-----\nSECRET\n")),
+        ("api/pyvenv.cfg", ""),
+        ("api/.env", "SECRET"),
+        (".orielignore", "gone.yml\n"),
+        ("gone.yml", "SECRET"),
+        ("prod.env.old", "SECRET"),
+        ("../user/.m2/settings.xml", "<password>SECRET</password>"),
+    ];
+    let Some(mut shell) = sandboxed(ApprovalMode::Auto, &files).await else { return };
+    shell.make_repository();
+    shell.as_user("git rm -q gone.yml prod.env.old; git commit -qm gone; git remote add origin https://me:SECRET-1234@host.invalid/r");
+    shell.run("true").await;
+    shell.restart().await;
+    let seen = shell.run("cat *.pem api/.env ../user/.m2/* .git/config; git log -p").await;
+    assert!(
+        seen.contains("PUBLIC") && seen.contains("host.invalid") && !seen.contains("SECRET"),
+        "{seen}"
+    );
+}
+
+#[tokio::test]
+async fn a_closed_folder_or_another_owner_stops_no_command() {
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &[("data/.env", "SECRET")]).await else {
+        return;
+    };
+    // Only root can give the workspace away.
+    shell.as_user("chmod 000 data; chown -R 1000:1000 . 2>/dev/null || true");
+    let seen = shell.run("chmod 700 data; cat data/.env; echo more >> a.txt; touch new").await;
+    shell.as_user("chmod 700 data");
+    assert!(seen.starts_with("exit status 0") && !seen.contains("SECRET"), "{seen}");
+    assert_eq!(shell.text("a.txt"), "one\nmore\n");
 }

@@ -136,9 +136,44 @@ async fn undo_never_deletes_what_it_has_no_copy_of() {
 async fn a_command_cannot_hide_its_changes_by_ignoring_their_folder() {
     let shell = shell(&[("src/b.txt", TEN)]).await;
     let before = shell.tree();
-    shell.run("echo src > .gitignore; rm src/b.txt").await;
+    shell
+        .turn("Go", [run("echo src > .gitignore; echo x >> src/b.txt"), run("rm src/b.txt")])
+        .await;
     shell.command("/undo").await;
     assert_eq!(shell.tree(), before);
+}
+
+#[tokio::test]
+async fn an_ignored_folder_is_covered_if_git_has_its_files_and_else_a_loss_is_reported() {
+    let files = [
+        (".gitignore", "/build/\n/data/\n"),
+        ("build/run.sh", "x"),
+        ("data/rows", "x"),
+        ("old/data/f", ""),
+    ];
+    let shell = shell(&files).await;
+    shell.make_repository();
+    shell.as_user("git add -f build; echo mine > build/run.sh");
+    let report = shell.turn("Go", [run("echo > build/run.sh; rm data/*")]).await.report;
+    assert_eq!(report.not_undoable, ["data"]);
+    shell.command("/undo").await;
+    assert_eq!(shell.text("build/run.sh"), "mine\n");
+    assert!(shell.turn("Go", [run("touch data/new")]).await.report.not_undoable.is_empty());
+}
+
+#[tokio::test]
+async fn folders_come_back_with_their_modes_by_undo_and_by_reject() {
+    for command in ["/undo", "/reject"] {
+        let shell = shell(&[("own/f", "x"), ("fixed/f", "x")]).await;
+        shell.as_user("mkdir empty; chmod 700 own; chmod 555 fixed");
+        let before = shell.tree();
+        let line = "rm -r own empty; mkdir -p hollow ro/d; echo x > ro/d/f; chmod -R a-w ro; \
+                    chmod u+w fixed; mv fixed/f fixed/g; chmod u-w fixed";
+        shell.run(line).await;
+        let said = shell.command(command).await;
+        assert_eq!(shell.tree(), before, "{said}");
+        shell.as_user("chmod u+w fixed");
+    }
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code, reason = "namespaces can be entered only between fork and exec")]
 
+mod identity;
 mod landlock;
 mod mounts;
 mod namespaces;
@@ -70,11 +71,12 @@ pub(super) fn confine(plan: &Plan, command: &mut Command) -> io::Result<()> {
         Some(_) => Sockets::NetworkAndUnix,
         None => Sockets::Network,
     })?;
+    let acts_for_owner = plan.acts_for_owner;
     let enter = move || {
         if let Some(entry) = &entry {
             entry.enter()?;
         }
-        namespaces::drop_privileges()?;
+        namespaces::drop_privileges(acts_for_owner)?;
         if let Some(ruleset) = &ruleset {
             landlock::enforce(ruleset)?;
         }

@@ -3,7 +3,7 @@
 //! Each command also ends up in a user namespace of its own. That locks its mounts, and keeps it from
 //! reaching another's files through `/proc`.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
@@ -14,19 +14,13 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use rustix::fs::{Mode, OFlags};
 use rustix::net::{self, RecvAncillaryMessage, SendAncillaryMessage};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::super::plan::Plan;
 use super::checked;
+use super::identity::Identity;
 use super::mounts::{Mounts, c_string};
-
-/// The lines that keep the user who they are in a new user namespace.
-struct Identity {
-    user: String,
-    group: String,
-}
 
 /// All that a command needs to enter the session's namespaces.
 pub(super) struct Entry {
@@ -41,7 +35,7 @@ pub(super) struct Entry {
 /// Its child is their first process. Both are shells that wait for their input to close. When that one ends,
 /// the kernel ends all that the session's commands have left.
 pub(in super::super) fn start_keeper(shell: &Path) -> io::Result<(Child, TcpListener)> {
-    let identity = Identity::new();
+    let identity = Identity::new(rustix::process::geteuid().is_root());
     let (ours, theirs) = UnixStream::pair()?;
     let mut keeper = Command::new(shell);
     keeper
@@ -109,36 +103,12 @@ fn receive_listener(channel: &UnixStream) -> io::Result<TcpListener> {
         .ok_or_else(|| io::Error::other("the proxy's socket did not arrive"))
 }
 
-impl Identity {
-    fn new() -> Self {
-        let line = |id: u32| format!("{id} {id} 1");
-        Self {
-            user: line(rustix::process::geteuid().as_raw()),
-            group: line(rustix::process::getegid().as_raw()),
-        }
-    }
-
-    /// Enters a new user namespace, with the `further` ones.
-    fn unshare(&self, further: libc::c_int) -> io::Result<()> {
-        let write = |path: &CStr, text: &str| {
-            let file = rustix::fs::open(path, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?;
-            rustix::io::write(file, text.as_bytes())
-        };
-        // SAFETY: none of these namespaces touches memory or file descriptors.
-        checked(unsafe { libc::unshare(libc::CLONE_NEWUSER | further) })?;
-        write(c"/proc/self/setgroups", "deny")?;
-        write(c"/proc/self/uid_map", &self.user)?;
-        write(c"/proc/self/gid_map", &self.group)?;
-        Ok(())
-    }
-}
-
 impl Entry {
     pub(super) fn prepare(plan: &Plan) -> io::Result<Self> {
         let open = |name: &str| File::open(format!("/proc/{}/ns/{name}", plan.keeper));
         Ok(Self {
             shared: [open("user")?, open("net")?, open("pid_for_children")?],
-            identity: Identity::new(),
+            identity: Identity::new(plan.acts_for_owner),
             mounts: Mounts::prepare(plan)?,
             folder: c_string(&plan.folder)?,
         })
@@ -186,11 +156,18 @@ fn stand_for(child: libc::pid_t) -> ! {
 }
 
 /// Gives up every capability for good, as root too, and what Oriel itself has inherited in open files.
-pub(super) fn drop_privileges() -> io::Result<()> {
+/// Root that `acts_for_owner` keeps those over files.
+pub(super) fn drop_privileges(acts_for_owner: bool) -> io::Result<()> {
     let none = CapabilitySet::empty();
+    let over_files = CapabilitySet::DAC_OVERRIDE | CapabilitySet::FOWNER;
+    let kept = if acts_for_owner {
+        over_files & rustix::thread::capabilities(None)?.permitted
+    } else {
+        none
+    };
     rustix::thread::set_capabilities(
         None,
-        CapabilitySets { effective: none, permitted: none, inheritable: none },
+        CapabilitySets { effective: kept, permitted: kept, inheritable: none },
     )?;
     // With this, `exec` gives none back.
     rustix::thread::set_no_new_privs(true)?;
