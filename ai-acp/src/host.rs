@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -31,6 +31,8 @@ use ai_support::lock;
 
 /// How long the answers to an editor's last requests may take once it has closed its end.
 const LAST_ANSWERS: Duration = Duration::from_secs(3);
+
+const LOGIN: &str = "oriel-login";
 
 struct Host {
     folders: Folders,
@@ -157,17 +159,49 @@ impl Host {
                 let hello = self.initialize(parse(params)?);
                 async move { reply(hello) }.boxed()
             }
+            "authenticate" => {
+                let asked: acp::AuthenticateRequest = parse(params)?;
+                if &*asked.method_id.0 != LOGIN {
+                    return Err(invalid(format!("the only method is `{LOGIN}`")));
+                }
+                async move {
+                    // The settings are read anew, so a login since the start counts.
+                    let here = std::path::absolute(".").map_err(failed)?;
+                    if self.model.is_none()
+                        && !self.folders.get(&here).await?.settings().names_a_model()
+                    {
+                        return Err(Error::new(
+                            ErrorCode::AUTH_REQUIRED,
+                            "no provider is set up; run `oriel login` in a terminal",
+                        ));
+                    }
+                    reply(json!({}))
+                }
+                .boxed()
+            }
             "session/new" => {
-                let acp::NewSessionRequest { cwd, mcp_servers, .. } = parse(params)?;
+                let acp::NewSessionRequest { cwd, mcp_servers, additional_directories, .. } =
+                    parse(params)?;
                 let editor = editor(&self)?;
-                async move { self.open(editor, &cwd, mcp_servers, None).await?.opened() }.boxed()
+                async move {
+                    self.open(editor, &cwd, additional_directories, mcp_servers, None)
+                        .await?
+                        .opened()
+                }
+                .boxed()
             }
             "session/load" => {
                 let (asked, editor): (acp::LoadSessionRequest, _) =
                     (parse(params)?, editor(&self)?);
                 async move {
                     let session = self
-                        .open(editor, &asked.cwd, asked.mcp_servers, Some(&asked.session_id.0))
+                        .open(
+                            editor,
+                            &asked.cwd,
+                            asked.additional_directories,
+                            asked.mcp_servers,
+                            Some(&asked.session_id.0),
+                        )
                         .await?;
                     session.replay().await;
                     session.opened()
@@ -178,9 +212,15 @@ impl Host {
                 let (asked, editor): (acp::ResumeSessionRequest, _) =
                     (parse(params)?, editor(&self)?);
                 async move {
-                    self.open(editor, &asked.cwd, asked.mcp_servers, Some(&asked.session_id.0))
-                        .await?
-                        .opened()
+                    self.open(
+                        editor,
+                        &asked.cwd,
+                        asked.additional_directories,
+                        asked.mcp_servers,
+                        Some(&asked.session_id.0),
+                    )
+                    .await?
+                    .opened()
                 }
                 .boxed()
             }
@@ -254,12 +294,19 @@ impl Host {
 
     fn initialize(&self, asked: acp::InitializeRequest) -> acp::InitializeResponse {
         let is_reasonix = asked.client_info.is_some_and(|client| client.name == reasonix::NAME);
+        // The editor runs this program again, with these arguments, where the user can type.
+        let login = acp::AuthMethodTerminal::new(LOGIN, "Set up a provider")
+            .args(vec!["--login".to_owned()]);
+        let login =
+            asked.client_capabilities.auth.terminal.then_some(acp::AuthMethod::Terminal(login));
+        let by_hand = acp::AuthMethodAgent::new(LOGIN, "Run `oriel login` in a terminal");
         _ = self.hello.set((Arc::new(asked.client_capabilities), is_reasonix));
         let sessions = acp::SessionCapabilities::new()
             .list(acp::SessionListCapabilities::new())
             .resume(acp::SessionResumeCapabilities::new())
             .close(acp::SessionCloseCapabilities::new())
-            .delete(acp::SessionDeleteCapabilities::new());
+            .delete(acp::SessionDeleteCapabilities::new())
+            .additional_directories(acp::SessionAdditionalDirectoriesCapabilities::new());
         let capabilities = acp::AgentCapabilities::new()
             .load_session(true)
             .prompt_capabilities(acp::PromptCapabilities::new().image(true).embedded_context(true))
@@ -269,6 +316,7 @@ impl Host {
         acp::InitializeResponse::new(ProtocolVersion::V1)
             .agent_capabilities(capabilities)
             .agent_info(oriel)
+            .auth_methods(vec![login.unwrap_or(acp::AuthMethod::Agent(by_hand))])
     }
 
     fn session(&self, id: &str) -> Result<Arc<Live>, Error> {
@@ -288,6 +336,7 @@ impl Host {
         &self,
         editor: Editor,
         cwd: &Path,
+        further: Vec<PathBuf>,
         servers: Vec<acp::McpServer>,
         id: Option<&str>,
     ) -> Result<Arc<Live>, Error> {
@@ -302,11 +351,11 @@ impl Host {
         let default = oriel.default_model().filter(|_| self.model.is_none());
         let chosen = default.and_then(|model| model.notice());
         let models = self.folders.models(&oriel).await;
-        let session = Live::open(oriel, models, editor, cwd, servers, id).await?;
+        let session = Live::open(oriel, models, editor, cwd, further, servers, id).await?;
         lock(&session.warnings).extend(chosen);
         session.chat.configure(|options| match &open {
             Some(open) => *options = open.chat.options(),
-            None => options.model = self.model.clone(),
+            None => options.model = options.model.take().or(self.model.clone()),
         });
         let replaced = lock(&self.sessions).insert(session.chat.id().to_string(), session.clone());
         if let Some(replaced) = replaced {

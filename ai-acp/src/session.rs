@@ -10,6 +10,7 @@ use oriel::Oriel;
 use oriel::ai::{ToolSource, Usage};
 use oriel::chat::{Ask, ChatError, CommandInfo, Mode, Session, SessionEvent};
 use oriel::mcp::{McpServer, McpServers};
+use oriel::workspace_agent::DiskWorkspace;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -67,6 +68,7 @@ impl Live {
         models: Vec<String>,
         editor: Editor,
         cwd: &Path,
+        further: Vec<PathBuf>,
         servers: Vec<acp::McpServer>,
         id: Option<&str>,
     ) -> Result<Arc<Self>, Error> {
@@ -81,6 +83,14 @@ impl Live {
         let servers = Arc::new(oriel.mcp_servers(servers));
         if has_servers {
             ai = ai.tool_source(servers.clone());
+        }
+        if !further.is_empty() {
+            if let Some(relative) = further.iter().find(|folder| !folder.is_absolute()) {
+                return Err(invalid(format!("{} is not an absolute path", relative.display())));
+            }
+            let roots = oriel.ai().files().map_err(invalid)?.roots().iter().cloned().chain(further);
+            let disk = DiskWorkspace::open(Vec::from_iter(roots)).await.map_err(invalid)?;
+            ai = ai.wrap_workspace(|_| Arc::new(disk));
         }
         if editor.can.fs.read_text_file || editor.can.fs.write_text_file {
             ai =
@@ -201,6 +211,11 @@ impl Live {
                 .update(SessionUpdate::ConfigOptionUpdate(acp::ConfigOptionUpdate::new(config)))
                 .await;
         }
+    }
+
+    pub(crate) async fn tell_title(&self) {
+        let title = acp::SessionInfoUpdate::new().title(self.chat.header().title);
+        self.editor.update(SessionUpdate::SessionInfoUpdate(title)).await;
     }
 
     pub(crate) async fn tell_commands(&self) {

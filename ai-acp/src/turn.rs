@@ -65,6 +65,7 @@ impl Live {
         }
         // A message is sent also after a cancel, so that it is stored.
         let is_command = self.chat.is_command(&request.text);
+        let title = self.chat.header().title;
         let submitted = tokio::select! {
             biased;
             submitted = self.chat.submit(request) => submitted.map_err(chat_error)?,
@@ -74,6 +75,9 @@ impl Live {
             Submitted::Started(turn) => turn,
             Submitted::Queued(notice) => return Err(failed(notice)),
             Submitted::Command(output) => {
+                if self.chat.header().title != title {
+                    self.tell_title().await;
+                }
                 // An editor's thread cannot change its session.
                 let fork = output.switch_to.map(|fork| {
                     format!("Session {} is a copy of this one. Open it from the list.", fork.id())

@@ -73,9 +73,7 @@ impl<'a> Updates<'a> {
                     self.user(message).await;
                 }
                 if turn == 1 {
-                    let title =
-                        acp::SessionInfoUpdate::new().title(self.session.chat.header().title);
-                    self.session.editor.update(SessionUpdate::SessionInfoUpdate(title)).await;
+                    self.session.tell_title().await;
                 }
             }
             ChangeKind::Reasoning(text) => {

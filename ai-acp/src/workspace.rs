@@ -151,6 +151,10 @@ impl Workspace for EditorWorkspace {
     }
 
     /// An editor knows only of files that it can write, and of their text.
+    async fn links(&self, folder: &Path, limit: usize) -> Vec<PathBuf> {
+        self.disk.links(folder, limit).await
+    }
+
     async fn restore(&self, path: &Path, state: Option<&FileState>) -> io::Result<()> {
         let entry = self.entry(path).await?;
         let is_plain = self.link_or_folder(path).await?.is_none();

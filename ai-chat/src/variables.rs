@@ -17,6 +17,7 @@ pub(crate) fn register(ai: AiBuilder) -> AiBuilder {
         .variable(Agents("agents"))
         .variable(Agents("chatAgents"))
         .variable(EarlierSession)
+        .variable(Resource)
 }
 
 fn service(cx: &Context) -> Result<&ChatService, BoxError> {
@@ -98,5 +99,30 @@ impl Variable for Agents {
         let own = turn.map(TurnContext::agent).filter(|_| self.0 == "otherAgents");
         let listed = roster.enabled().filter(|it| it.takes_tasks()).map(|it| it.spec());
         Ok(agents::list(&listed.filter(|spec| Some(&*spec.id) != own).collect::<Vec<_>>()).into())
+    }
+}
+
+/// `@SERVER:URI`, what a tool source has to attach.
+struct Resource;
+
+#[async_trait]
+impl Variable for Resource {
+    fn name(&self) -> &str {
+        crate::input::RESOURCE
+    }
+
+    fn description(&self) -> &str {
+        "Attaches a resource of an MCP server: @SERVER:URI"
+    }
+
+    async fn resolve(&self, name: Option<&str>, cx: &Context) -> Result<VariableValue, BoxError> {
+        let name = name.unwrap_or_default();
+        let source = cx.ai().tool_sources().iter().find(|source| source.has_resource(name));
+        let mut parts = source.ok_or("name it as SERVER:URI")?.read_resource(name).await?;
+        for part in &mut parts {
+            part.text =
+                cx.fit(name, &cx.ai().secrets().hide(&part.text), cx.output_limit()).into_owned();
+        }
+        Ok(VariableValue::Attachments(parts))
     }
 }

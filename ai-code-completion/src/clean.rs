@@ -10,6 +10,9 @@ const CURSOR: &str = "<CURSOR>";
 pub(crate) fn unwrap_chat(reply: &str, around: &Around, language: &str) -> String {
     let reply = reply.replace(CURSOR, "");
     let code = unfenced(&reply, language);
+    if code.len() == reply.len() && is_remark(code, around, language) {
+        return String::new();
+    }
     if let Some(rest) = after_echo(code, &around.prefix) {
         return rest.to_owned();
     }
@@ -23,6 +26,41 @@ pub(crate) fn unwrap_chat(reply: &str, around: &Around, language: &str) -> Strin
         _ => code,
     };
     rest.to_owned()
+}
+
+/// Whether a reply with no fence speaks to the user, at a place where code has to come.
+fn is_remark(reply: &str, around: &Around, language: &str) -> bool {
+    const PROSE: &[&str] = &[
+        "",
+        "asciidoc",
+        "git-commit",
+        "html",
+        "latex",
+        "markdown",
+        "mdx",
+        "plaintext",
+        "restructuredtext",
+        "text",
+    ];
+    let prefix = &around.prefix;
+    let is_in_text = PROSE.contains(&language)
+        || around.line_before().contains(['#', '"', '\'', '*', '>'])
+        || ["//", "--", ";;", "%"].iter().any(|mark| around.line_before().contains(mark))
+        || ["\"\"\"", "'''", "`"].iter().any(|quote| prefix.matches(quote).count() % 2 == 1)
+        || prefix.rfind("/*") > prefix.rfind("*/");
+    let first = reply.trim().lines().next().unwrap_or_default().trim_end();
+    let is_word = |word: &&str| {
+        word.trim_end_matches([',', '.', '!', '?', ':'])
+            .chars()
+            .all(|c| c.is_alphabetic() || c == '\'')
+    };
+    let words: Vec<_> = first.split_whitespace().collect();
+    !is_in_text
+        && first.starts_with(char::is_uppercase)
+        && first.ends_with(['.', '?', '!', ':'])
+        && words.len() >= 5
+        && words.iter().copied().filter(is_word).count() * 5 >= words.len() * 4
+        && words[1..].iter().any(|word| word.starts_with(char::is_lowercase))
 }
 
 fn unfenced<'a>(reply: &'a str, language: &str) -> &'a str {

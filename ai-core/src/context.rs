@@ -4,7 +4,11 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
+
 use crate::{Ai, Digest, FileError, Files, OutputSink, Processes, Progress, WorkspacePath, text};
+
+type Asker = Arc<dyn Fn(String, Vec<String>) -> BoxFuture<'static, Option<String>> + Send + Sync>;
 
 /// What a tool or variable is given to work with. Clones are cheap.
 #[derive(Clone)]
@@ -20,6 +24,8 @@ pub struct Context {
     recent_files: Vec<String>,
     processes: Processes,
     is_in_prompt: bool,
+    sees_pictures: bool,
+    asker: Option<Asker>,
     extensions: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -41,6 +47,8 @@ impl Context {
             recent_files: Vec::new(),
             processes: Processes::default(),
             is_in_prompt: false,
+            sees_pictures: false,
+            asker: None,
             extensions: Vec::new(),
         }
     }
@@ -74,6 +82,34 @@ impl Context {
     /// Tells the user something, such as that a value was cut short. The model is not told.
     pub fn notice(&self, text: &str) {
         (self.notices)(text);
+    }
+
+    /// Puts a question to the user, with answers to choose from. `None` if nobody answers.
+    pub async fn ask(&self, question: impl Into<String>, options: Vec<String>) -> Option<String> {
+        self.asker.as_ref()?(question.into(), options).await
+    }
+
+    /// Sets who answers [`ask`](Self::ask).
+    pub fn with_asker<F>(
+        mut self,
+        ask: impl Fn(String, Vec<String>) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Option<String>> + Send + 'static,
+    {
+        self.asker = Some(Arc::new(move |question, options| Box::pin(ask(question, options))));
+        self
+    }
+
+    /// Whether the model that has made the call reads pictures.
+    pub fn sees_pictures(&self) -> bool {
+        self.sees_pictures
+    }
+
+    /// Sets whether the model [sees pictures](Self::sees_pictures).
+    pub fn with_pictures(mut self, sees: bool) -> Self {
+        self.sees_pictures = sees;
+        self
     }
 
     /// The ends of a text that the user meant for the model, with a notice if that is not all of it.

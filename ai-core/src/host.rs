@@ -60,6 +60,11 @@ impl Selection {
 /// Finds problems in files.
 #[async_trait]
 pub trait Diagnostics: Send + Sync {
+    /// What it looks at, if that is less than a compiler would, such as `the syntax`. The model is told.
+    fn scope(&self) -> Option<&str> {
+        None
+    }
+
     /// The problems that the file at `path` has if it holds `text`, which may not be saved.
     /// `None` means that files of this kind cannot be checked.
     async fn check(&self, path: &Path, text: &str) -> io::Result<Option<Vec<Diagnostic>>>;

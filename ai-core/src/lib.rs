@@ -68,7 +68,7 @@ pub use model::{
 pub use processes::{OutputPage, Process, Processes};
 pub use prompt::{
     CustomAgent, Origin, PromptError, PromptMetadata, PromptSource, Prompts, ResolvedPrompt, Skill,
-    Span,
+    Span, tools_called,
 };
 pub use registry::ModelRegistry;
 pub use terminal::{
@@ -77,7 +77,7 @@ pub use terminal::{
 };
 pub use tool::{
     Action, DynTool, Effect, Permit, Preview, ShellCommand, SlashCommand, Supervisor, Tool,
-    ToolError, ToolOutput, ToolSource,
+    ToolError, ToolOutput, ToolSource, fit_arguments,
 };
 pub use variable::{Attachment, BoxError, Variable, VariableValue};
 pub use workspace::{

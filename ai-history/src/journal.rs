@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk::{failed, is_missing};
 
+/// A later title, since the header is never written again.
+pub(crate) const TITLE_FILE: &str = "title";
 pub(crate) const FILE: &str = "journal.jsonl";
 const FORMAT: &str = "oriel-session";
 /// New kinds of record and new fields need no new version, since readers pass over them.
@@ -77,6 +79,8 @@ impl<'a> Journal<'a> {
         };
         // The folder's name wins, so that a copied session does not write to the original.
         header.id = id.clone();
+        header.title =
+            std::fs::read_to_string(path.with_file_name(TITLE_FILE)).unwrap_or(header.title);
         Ok(Self { path, reader, header, start: length, is_too_new, has_header })
     }
 

@@ -77,6 +77,20 @@ impl SessionStore for JournalStore {
         blocking(move || listing::list(&folder, &filter)).await
     }
 
+    async fn rename(&self, id: &SessionId, title: &str) -> Result<(), StoreError> {
+        let folder = self.session(id);
+        let missing = StoreError::NotFound(id.to_string());
+        let title = title.to_owned();
+        blocking(move || {
+            if folder.is_dir() {
+                disk::write_whole(&folder, journal::TITLE_FILE, title.as_bytes())
+            } else {
+                Err(missing)
+            }
+        })
+        .await
+    }
+
     async fn delete(&self, id: &SessionId) -> Result<(), StoreError> {
         let folder = self.session(id);
         let path = self.journal_path(id);

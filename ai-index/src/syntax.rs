@@ -16,6 +16,10 @@ pub struct SyntaxCheck;
 
 #[async_trait]
 impl Diagnostics for SyntaxCheck {
+    fn scope(&self) -> Option<&str> {
+        Some("the syntax")
+    }
+
     async fn check(&self, path: &Path, text: &str) -> io::Result<Option<Vec<Diagnostic>>> {
         let Some(language) = Language::of(path).filter(|_| text.len() <= MAX_BYTES) else {
             return Ok(None);

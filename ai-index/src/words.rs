@@ -24,9 +24,10 @@ pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-/// The words of an identifier. Chinese and Japanese, which have no spaces, give pairs of characters.
+/// The words of an identifier. Chinese and Japanese, which have no spaces, give pairs of characters, and so
+/// does Korean, which joins particles to its nouns.
 pub(crate) fn parts(identifier: &str) -> Vec<Range<usize>> {
-    let is_ideograph = |c: char| matches!(c, '\u{3040}'..='\u{9fff}');
+    let is_ideograph = |c: char| matches!(c, '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}');
     let mut parts = Vec::new();
     let mut start = 0;
     let mut characters = identifier.char_indices().peekable();
@@ -83,7 +84,10 @@ pub(crate) fn terms(identifier: &str) -> Vec<String> {
     let identifier = composed.as_deref().unwrap_or(identifier);
     let parts = parts(identifier);
     let whole = (parts.len() > 1).then_some(identifier);
-    let words = parts.into_iter().map(|part| &identifier[part]).chain(whole);
+    // Many Chinese words are one character.
+    let is_han = |c| matches!(c, '\u{4e00}'..='\u{9fff}');
+    let characters = identifier.matches(is_han).filter(|character| *character != identifier);
+    let words = parts.into_iter().map(|part| &identifier[part]).chain(whole).chain(characters);
     words.filter(|word| (2..=LONGEST_WORD).contains(&word.len())).map(term).collect()
 }
 

@@ -25,4 +25,4 @@ pub mod bridge;
 mod servers;
 
 #[cfg(feature = "servers")]
-pub use servers::{McpServer, McpServers, Transport};
+pub use servers::{McpServer, McpServers, OAuth, Transport};

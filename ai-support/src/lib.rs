@@ -63,6 +63,11 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     best.map(|(_, candidate)| candidate)
 }
 
+/// Whether `typed` is `meant` with one letter wrong, missing, added or swapped, or two in a long word.
+pub fn is_slip(typed: &str, meant: &str) -> bool {
+    typed.len() > 3 && strsim::osa_distance(&typed.to_lowercase(), meant) <= 1 + typed.len() / 8
+}
+
 /// Whether an environment variable or header with this name holds a credential, as far as names tell.
 pub fn is_token_name(name: &str) -> bool {
     const ENDINGS: &[&str] =
@@ -76,4 +81,15 @@ pub fn is_token_name(name: &str) -> bool {
     words.iter().any(is_token)
         || words.last().is_some_and(|last| LAST_WORDS.contains(last))
         || ["ACCESS_KEY", "API_KEY", "PRIVATE_KEY"].iter().any(|part| name.contains(part))
+}
+
+/// Whether `word` fits `pattern`, in which `*` stands for any text.
+pub fn fits_wildcards(pattern: &str, word: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == word };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = word.strip_prefix(start).and_then(|word| word.strip_suffix(end));
+    let after = |inner: &'_ str, part| Some(inner.find(part)? + str::len(part));
+    inner.is_some_and(|inner| {
+        middle.split('*').try_fold(0, |at, part| Some(at + after(&inner[at..], part)?)).is_some()
+    })
 }

@@ -3,21 +3,21 @@
 macro_rules! named_enum {
     (
         $(#[$meta:meta])*
-        pub enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal,)+ }
+        $visibility:vis enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal,)+ }
     ) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ::serde::Serialize, ::serde::Deserialize)]
         #[non_exhaustive]
-        pub enum $name {
+        $visibility enum $name {
             $($(#[$variant_meta])* #[serde(rename = $text)] $variant,)+
         }
 
         impl $name {
             /// Every value, for menus.
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
+            $visibility const ALL: &[Self] = &[$(Self::$variant),+];
 
             /// Its name in settings and flags.
-            pub fn name(self) -> &'static str {
+            $visibility fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $text,)+
                 }

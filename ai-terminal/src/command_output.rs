@@ -62,7 +62,7 @@ impl Tool for CommandOutput {
                 0 => format!("bytes {start} to {end}, the last so far"),
                 _ => format!("bytes {start} to {end} of {total}; call again for more"),
             };
-            Ok(format!("{status}\n[{place}]\n{}", text::without_escapes(&text)).trim_end().into())
+            Ok(format!("{status}\n[{place}]\n{}", text::as_displayed(&text)).trim_end().into())
         }))
     }
 }

@@ -23,7 +23,7 @@ mod shell;
 
 pub use agent::{SuggestError, SuggestRequest, TerminalAgent};
 use ai_core::AiBuilder;
-pub use local::{LocalTerminal, launch};
+pub use local::{LocalTerminal, Program, ProgramOutput, launch};
 pub use options::TerminalOptions;
 pub use shell::parse_command;
 

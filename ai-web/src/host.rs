@@ -75,7 +75,7 @@ impl Host {
         }
         let id = id.parse().map_err(ApiError::not_found)?;
         let session = self.oriel().chat().open_session(&id).await?;
-        session.configure(|options| options.model.clone_from(&self.model));
+        session.configure(|options| options.model = options.model.take().or(self.model.clone()));
         Ok(self.adopt(session))
     }
 

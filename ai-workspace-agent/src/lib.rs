@@ -27,9 +27,11 @@
 
 mod disk;
 mod edit;
+mod instructions;
 mod lint;
 mod patch;
 mod read;
+mod touched;
 mod variables;
 #[cfg(feature = "web")]
 pub mod web;
@@ -38,7 +40,9 @@ use ai_chat::PromptAgent;
 use ai_core::{AgentSpec, AiBuilder, ModelNeed, ToolError};
 
 pub use disk::DiskWorkspace;
+pub use instructions::Instructions;
 pub use lint::Lint;
+pub use touched::{TouchedFile, touched_files};
 
 const TOOLS: &[&str] = &[
     "read_file",
@@ -77,8 +81,12 @@ const SMALL_MODEL_FILE_TOOLS: &[&str] = &["read_file", "edit_file"];
 pub fn register(ai: AiBuilder) -> AiBuilder {
     let ai = ai_support::add_prompts![
         ai,
+        "commit-system",
+        "pr-system",
         "project-info",
+        "review-system",
         "workspace-examples",
+        "workspace-surroundings",
         "workspace-system",
         "workspace-system-economy",
         "workspace-system-small"
@@ -117,7 +125,22 @@ pub fn agent(extra_tools: &[String]) -> PromptAgent {
         .examples("workspace-examples")
 }
 
-/// Like [`off_runtime`], but little work is done in less time than it takes to wake a thread.
+/// The agents `commit`, `review` and `pr`. Each is only a prompt, and answers only when it is named.
+pub fn git_agents() -> [PromptAgent; 3] {
+    let agent = |id: &str, description| {
+        let spec = AgentSpec::new(id, description).prompt(format!("{id}-system"));
+        PromptAgent::new(spec.model(ModelNeed::new("chat").prefer("default/code")))
+            .routable(false)
+            .replaceable()
+    };
+    [
+        agent("commit", "Commits your changes, with a message in the repository's style."),
+        agent("review", "Reviews the working tree, or a branch that you name."),
+        agent("pr", "Checks the branch, and drafts the description of its pull request."),
+    ]
+}
+
+/// Does `work` off the runtime, unless there is so little that it is done in less time than it takes to wake a thread.
 async fn off_runtime_unless_small<T: Send + 'static>(
     bytes: usize,
     work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,

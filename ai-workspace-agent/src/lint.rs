@@ -75,7 +75,15 @@ impl Tool for Lint {
             let state = read::existing(cx.files()?, &path).await?;
             Ok(ToolOutput::from(match check(&cx, &path, Some(&state)).await {
                 None => format!("{path} is of a kind that cannot be checked"),
-                Some(found) if found.is_empty() => format!("No problems found in {path}"),
+                Some(found) if found.is_empty() => {
+                    match cx.ai().diagnostics().and_then(|it| it.scope()) {
+                        Some(scope) => format!(
+                            "Only {scope} of {path} was checked, and that has no errors. For names, types and \
+                         behaviour, run the project's build or tests"
+                        ),
+                        None => format!("No problems found in {path}"),
+                    }
+                }
                 Some(found) => list(path.name(), &found),
             }))
         }))

@@ -7,14 +7,14 @@ use ai_core::{
 
 use crate::read;
 
-const INSTRUCTIONS_FILE: &str = "AGENTS.md";
-const MAX_INSTRUCTION_BYTES: usize = 32 << 10;
 const MAX_COMPLETIONS: usize = 100;
 
 pub(crate) fn register(ai: AiBuilder) -> AiBuilder {
     use Simple::*;
-    let simple = [Instructions, Folder, Platform];
-    simple.into_iter().fold(ai.variable(File), AiBuilder::variable)
+    let simple = [Folder, Platform];
+    simple
+        .into_iter()
+        .fold(ai.variable(File).variable(crate::Instructions::default()), AiBuilder::variable)
 }
 
 struct File;
@@ -78,7 +78,6 @@ impl Variable for File {
 
 /// The variables that take no argument.
 enum Simple {
-    Instructions,
     Folder,
     Platform,
 }
@@ -87,19 +86,17 @@ enum Simple {
 impl Variable for Simple {
     fn name(&self) -> &str {
         match self {
-            Self::Instructions => "projectInstructions",
             Self::Folder => "workspaceFolder",
             Self::Platform => "platform",
         }
     }
 
     fn is_ambient(&self) -> bool {
-        matches!(self, Self::Folder | Self::Platform)
+        true
     }
 
     fn description(&self) -> &str {
         match self {
-            Self::Instructions => "The workspace's AGENTS.md",
             Self::Folder => "The workspace's folders",
             Self::Platform => "The operating system and shell",
         }
@@ -107,7 +104,6 @@ impl Variable for Simple {
 
     async fn resolve(&self, _: Option<&str>, cx: &Context) -> Result<VariableValue, BoxError> {
         Ok(VariableValue::Text(match self {
-            Self::Instructions => instructions(cx).await?,
             Self::Folder => {
                 let roots = cx.files()?.roots().iter().map(|root| root.to_string_lossy());
                 roots.collect::<Vec<_>>().join(", ")
@@ -118,22 +114,4 @@ impl Variable for Simple {
             },
         }))
     }
-}
-
-async fn instructions(cx: &Context) -> Result<String, FileError> {
-    let files = cx.files()?;
-    let mut all = Vec::new();
-    for root in files.roots() {
-        let read =
-            async { files.read_text(&files.resolve(root.join(INSTRUCTIONS_FILE)).await?).await };
-        match read.await {
-            Ok(file) => {
-                let text = cx.fit(INSTRUCTIONS_FILE, file.text.trim(), MAX_INSTRUCTION_BYTES);
-                all.push(text::with_lf(&text).into_owned());
-            }
-            Err(FileError::NotFound(_) | FileError::Excluded(_)) => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(all.join("\n\n"))
 }

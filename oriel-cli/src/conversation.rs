@@ -3,18 +3,23 @@
 use std::io::{self, IsTerminal};
 
 use oriel::Oriel;
-use oriel::chat::{Ask, ChatRequest, ChatService, Mode, Outcome, Session, Submitted, Turn};
+use oriel::chat::{
+    Ask, ChatRequest, ChatService, Mode, Outcome, Session, SessionEvent, Submitted, Turn, TurnEnd,
+};
+use serde_json::json;
 use tokio::sync::mpsc;
 
 use crate::Failure;
 use crate::args::TurnFlags;
+use crate::denials::Denials;
 use crate::keyboard::Keyboard;
+use crate::output_schema::OutputSchema;
 use crate::screen::{self, Printer};
 use crate::signals::{self, Signal};
 
 pub(crate) struct Conversation {
     pub(crate) session: Session,
-    pub(crate) json: bool,
+    pub(crate) output: Output,
     signals: mpsc::Receiver<Signal>,
     keyboard: Keyboard,
     asker: Option<mpsc::UnboundedSender<Ask>>,
@@ -24,6 +29,14 @@ pub(crate) struct Conversation {
     /// A line that came too late to steer.
     typed_ahead: Option<String>,
     pub(crate) was_terminated: bool,
+}
+
+/// How a turn is printed.
+#[derive(Clone, Default)]
+pub(crate) struct Output {
+    pub(crate) json: bool,
+    pub(crate) quiet: bool,
+    pub(crate) schema: Option<OutputSchema>,
 }
 
 /// The session that `flags` name, with their choices.
@@ -49,7 +62,7 @@ pub(crate) async fn session(chat: &ChatService, flags: TurnFlags) -> Result<Sess
         None => chat.new_session().await?,
     };
     session.configure(|options| {
-        options.model = flags.model;
+        options.model = flags.model.or(options.model.take());
         options.agent = flags.agent;
         options.mode =
             flags.mode.or(flags.check.as_ref().map(|_| Mode::Goal)).unwrap_or(options.mode);
@@ -72,7 +85,7 @@ impl Conversation {
         let mut conversation = Self {
             session: session.clone(),
             asker: has_user.then_some(sender),
-            json: false,
+            output: Output::default(),
             signals: signals::listen()?,
             keyboard: if has_user {
                 Keyboard::open(oriel.settings().environment())
@@ -116,6 +129,14 @@ impl Conversation {
         }
     }
 
+    /// Runs the user's own `!command`, and shows its output.
+    pub(crate) async fn run_shell(&mut self, line: &str) -> Result<(), Failure> {
+        tokio::select! {
+            output = self.session.run_shell(line) => screen::println(output?),
+            _ = self.signals.recv() => Err(Failure::Interrupted),
+        }
+    }
+
     /// Runs a session command or a turn, and shows it.
     pub(crate) async fn submit(&mut self, request: ChatRequest) -> Result<(), Failure> {
         let session = self.session.clone();
@@ -135,20 +156,22 @@ impl Conversation {
                 if let Some(other) = output.switch_to {
                     self.switch_to(other);
                 }
-                let json = serde_json::json!({ "type": "command", "session": self.session.id(), "text": output.text });
-                if self.json { screen::println(json) } else { screen::println(output.text) }
+                let json =
+                    json!({ "type": "command", "session": self.session.id(), "text": output.text });
+                if self.output.json { screen::println(json) } else { screen::println(output.text) }
             }
             _ => Ok(()),
         }
     }
 
     async fn follow(&mut self, mut turn: Turn) -> Result<(), Failure> {
-        let mut printer = Printer::default();
+        let Output { json, quiet, schema } = self.output.clone();
+        let mut printer = Printer::new(quiet || schema.is_some());
+        let mut denials = Denials::default();
         let mut ask = None::<Ask>;
         let mut result = Ok(());
-        if self.json {
-            result =
-                screen::println(serde_json::json!({ "type": "session", "id": self.session.id() }));
+        if json {
+            result = screen::println(json!({ "type": "session", "id": self.session.id() }));
         }
         let mut has_input = true;
         let mut is_stopping = false;
@@ -169,8 +192,14 @@ impl Conversation {
                 }
                 // While the user is deciding, other output would bury the question.
                 event = turn.next(), if ask.is_none() => {
-                    let Some(event) = event else { return conclude(&turn.finish().await.outcome, self.json) };
-                    result = if self.json { screen::println(serde_json::to_string(&event)?) } else { printer.print(&event) };
+                    let Some(event) = event else { return self.conclude(turn.finish().await, &denials) };
+                    denials.follow(&event);
+                    result = match event {
+                        // It comes last, with the answer.
+                        SessionEvent::TurnFinished { .. } if json => Ok(()),
+                        _ if json => screen::println(serde_json::to_string(&event)?),
+                        _ => printer.print(&event),
+                    };
                 }
                 line = self.keyboard.line(), if wants_line => match (line, ask.take()) {
                     (None, _) => has_input = false,
@@ -197,19 +226,44 @@ impl Conversation {
             return;
         }
         // A command, such as /undo, is for after the turn.
-        if line.starts_with('/') || self.session.steer(line.as_str()).is_err() {
+        if line.starts_with(['/', '!']) || self.session.steer(line.as_str()).is_err() {
             self.typed_ahead = Some(line);
         } else {
             printer.note("the model gets your message at its next step");
         }
     }
-}
 
-fn conclude(outcome: &Outcome, json: bool) -> Result<(), Failure> {
-    match outcome {
-        Outcome::Done | Outcome::OutputLimit => Ok(()),
-        Outcome::Cancelled => Err(Failure::Interrupted),
-        _ if json => Err(Failure::Error(outcome.to_string())),
-        _ => Err(Failure::Reported),
+    /// Prints what has waited for the turn's end, and gives its result.
+    fn conclude(&self, end: TurnEnd, denials: &Denials) -> Result<(), Failure> {
+        let TurnEnd { answer, outcome, report, .. } = end;
+        let Output { json, quiet, schema } = &self.output;
+        let is_answered = matches!(outcome, Outcome::Done | Outcome::OutputLimit);
+        let checked = schema.as_ref().filter(|_| is_answered).map(|schema| schema.check(&answer));
+        if *json {
+            let mut line = json!({ "type": "turn_finished", "outcome": outcome, "report": report, "answer": answer });
+            if let Some(Ok(value)) = &checked {
+                line["output"] = value.clone();
+            }
+            screen::println(line)?;
+        } else if let Some(Ok(value)) = &checked {
+            screen::println(value)?;
+        } else if *quiet && is_answered && checked.is_none() {
+            screen::println(answer.trim_end())?;
+        }
+        match (outcome, checked) {
+            (Outcome::Cancelled, _) => Err(Failure::Interrupted),
+            (outcome, _) if !is_answered && *json => Err(Failure::Error(outcome.to_string())),
+            _ if !is_answered => Err(Failure::Reported),
+            (_, Some(Err(problem))) => Err(Failure::Error(format!("the answer does not fit the schema: {problem}"))),
+            _ if denials.stopped_all_work() => Err(Failure::Error(
+                "every edit and command was denied, since nobody could be asked; use --approval auto, or --allow".into(),
+            )),
+            _ => {
+                if self.session.options().mode == Mode::Plan && !self.session.plan().is_empty() && !json {
+                    screen::note("/implement carries the plan out, and /next its next step");
+                }
+                Ok(())
+            }
+        }
     }
 }

@@ -3,9 +3,12 @@
 mod args;
 mod commands;
 mod conversation;
+mod denials;
+mod editor;
 mod failure;
 mod input;
 mod keyboard;
+mod output_schema;
 mod prompt;
 mod screen;
 mod signals;

@@ -9,14 +9,25 @@ use ai_chat::{
 };
 use ai_core::{Ai, AiBuilder, DynTool, LanguageModel, Variable, Workspace};
 use ai_history::{DiskTracker, JournalStore};
-use ai_workspace_agent::{DiskWorkspace, Lint};
+use ai_terminal::LocalTerminal;
+use ai_workspace_agent::{DiskWorkspace, Instructions, Lint};
 
+use crate::hooks::Hooks;
 use crate::search::Search;
 use crate::settings::{SettingsFile, passwords_in_git_settings};
+use crate::tool_files::ToolFiles;
 use crate::{Environment, Error, Oriel, Settings};
 use ai_support::blocking;
 
 type Change<Builder> = Box<dyn FnOnce(Builder) -> Builder + Send>;
+
+struct Parts {
+    ai: AiBuilder,
+    instructions: Instructions,
+    /// Where the user's own programs run.
+    programs: Option<Arc<LocalTerminal>>,
+    warnings: Vec<String>,
+}
 
 /// Builds an [`Oriel`]. What is set here wins over the [`Settings`].
 #[derive(Default)]
@@ -202,14 +213,15 @@ impl OrielBuilder {
             }
             default_model = settings.default_model();
         }
-        let ai = self.parts(&settings).await?;
+        let Parts { ai, instructions, programs, mut warnings } = self.parts(&settings).await?;
         let search = Search::new(&settings);
         let mut ai = search.register(ai);
-        let mut warnings = settings.warnings().to_vec();
-        #[cfg(feature = "mcp")]
+        if let Some(tools) =
+            programs.as_ref().and_then(|programs| ToolFiles::new(&settings, programs))
         {
-            ai = settings.add_servers(ai, &mut warnings);
+            ai = ai.tool_source(Arc::new(tools));
         }
+        let hooks = programs.and_then(|programs| Hooks::new(&settings, programs, &mut warnings));
         // A store of the embedder's own could not delete a session's exchanges with it.
         let history = settings.history().filter(|_| self.store.is_none());
         if let Some(history) = &history
@@ -228,7 +240,15 @@ impl OrielBuilder {
             .agent(Arc::new(ai_workspace_agent::agent(&self.tools)))
             .options(settings.session_options())
             .limits(settings.limits())
-            .rules(rules);
+            .rules(rules)
+            .hook(move || instructions.hook())
+            .approval_policy(settings.permissions());
+        chat = ai_workspace_agent::git_agents()
+            .into_iter()
+            .fold(chat, |chat, it| chat.agent(Arc::new(it)));
+        if let Some(hooks) = &hooks {
+            chat = hooks.add_to(chat);
+        }
         let mut tracker = DiskTracker::temporary();
         if let Some((folders, workspace)) = &settings.places {
             let mut store = JournalStore::new(folders.data.join("sessions"));
@@ -257,6 +277,7 @@ impl OrielBuilder {
         let mut oriel = Oriel {
             chat,
             search,
+            hooks,
             history,
             settings: Arc::new(settings),
             warnings: Arc::default(),
@@ -269,7 +290,7 @@ impl OrielBuilder {
     }
 
     /// Oriel's own prompts, tools, models and host services.
-    async fn parts(&mut self, settings: &Settings) -> Result<AiBuilder, Error> {
+    async fn parts(&mut self, settings: &Settings) -> Result<Parts, Error> {
         let ai =
             ai_chat::register(ai_terminal::register(ai_workspace_agent::register(Ai::builder())));
         let ai = crate::variables::register(ai_code_completion::register(ai));
@@ -308,13 +329,25 @@ impl OrielBuilder {
             if let Some(linter) = &settings.values.lint.command {
                 ai = ai.tool(Lint::with_command(ai_terminal::parse_command(linter)));
             }
-            let Some(workspace) = workspace else { return Ok(ai) };
+            #[allow(unused_mut, reason = "only servers add to them")]
+            let mut warnings = settings.warnings().to_vec();
+            #[cfg(feature = "mcp")]
+            {
+                ai = settings.add_servers(ai, &mut warnings);
+            }
+            let instructions = settings.instructions();
+            ai = ai.variable(instructions.clone());
+            let Some(workspace) = workspace else {
+                return Ok(Parts { ai, instructions, programs: None, warnings });
+            };
             let passwords = workspace.roots().iter().flat_map(|it| passwords_in_git_settings(it));
             ai = passwords.fold(ai, AiBuilder::secret);
-            if is_on_disk {
-                ai = ai.terminal(Arc::new(settings.terminal(workspace.roots(), launcher)));
+            let programs =
+                is_on_disk.then(|| Arc::new(settings.terminal(workspace.roots(), launcher)));
+            if let Some(terminal) = &programs {
+                ai = ai.terminal(terminal.clone());
             }
-            Ok(ai.workspace(workspace))
+            Ok(Parts { ai: ai.workspace(workspace), instructions, programs, warnings })
         })
         .await
     }

@@ -28,6 +28,7 @@ impl Settings {
         let configured = sandbox.writable.iter().map(|folder| self.resolve_path(folder));
         options.writable = configured.chain([options.temporary.clone()]).collect();
         options.hidden = sandbox.hidden.iter().map(|path| self.resolve_path(path)).collect();
+        options.hidden.extend(self.permissions().hidden_paths());
         // Also for an embedder that reads no settings: the user may still have some.
         if let Ok(folders) = self.environment.folders() {
             options.readable.push(folders.config.join("skills"));

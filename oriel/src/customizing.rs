@@ -235,14 +235,15 @@ impl Oriel {
             }));
         }
         let taken = self.chat.commands().await;
-        for PromptInfo { id, file, command, .. } in self.prompts().await {
-            let is_taken =
-                |name: &String| taken.iter().any(|it| it.acts_on_session && it.name == *name);
-            problems.extend(file.zip(command.filter(is_taken)).map(|(file, name)| PromptProblem {
-        file: file.display().to_string(),
-        line: 1,
-        problem: format!("/{name} is a command of Oriel's own; rename this one, or send it as #prompt:{id}"),
-    }));
+        for PromptInfo { file, command, .. } in self.prompts().await {
+            let (Some(file), Some(name)) = (file, command) else { continue };
+            if taken.iter().any(|it| it.acts_on_session && it.name == name) {
+                let problem = format!(
+                    "/{name} is a command of Oriel's own; rename this one, or send it as \
+                     /project:{name}"
+                );
+                problems.push(PromptProblem { file: file.display().to_string(), line: 1, problem });
+            }
         }
         for agent in prompts.agents() {
             let is_its_own = specs

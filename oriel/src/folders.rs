@@ -6,6 +6,8 @@ use std::time::Duration;
 use ai_core::AiBuilder;
 use ai_history::{History, HistoryOptions};
 
+use ai_workspace_agent::Instructions;
+
 use crate::Settings;
 use crate::settings::{ALLOWED, LOGINS_FILE, folders_above};
 
@@ -15,7 +17,11 @@ impl Settings {
         let listed = |folders: &[String]| {
             folders.iter().rev().map(|it| self.resolve_path(it)).collect::<Vec<_>>()
         };
+        ai = self.environment.home().into_iter().fold(ai, AiBuilder::home);
+        ai =
+            self.permissions().excluded_patterns().iter().fold(ai, |ai, it| ai.exclude_pattern(it));
         if let Some((folders, _)) = &self.places {
+            ai = self.claude_folder().into_iter().fold(ai, AiBuilder::claude_folder);
             ai = self
                 .environment
                 .home()
@@ -33,6 +39,7 @@ impl Settings {
                 (&folders.data, ALLOWED),
                 (&folders.data, "history"),
                 (&folders.data, LOGINS_FILE),
+                (&folders.data, "mcp-logins"),
                 (&folders.data, "sessions"),
                 (&folders.data, "trusted"),
                 (&folders.cache, "history"),
@@ -51,19 +58,42 @@ impl Settings {
         for root in roots.iter().rev() {
             let outer = folders_above(root).filter(|folder| folder.join(".orielignore").is_file());
             ai = outer.fold(ai, AiBuilder::outer_ignore_file);
+            let above =
+                folders_above(root).filter(|folder| self.environment.home() != Some(folder));
+            for folder in Vec::from_iter(above).into_iter().rev() {
+                let (claude, agents) = (folder.join(".claude"), folder.join(".agents"));
+                ai = ai.confine_folder(&claude).confine_folder(&agents);
+                ai = ai.claude_folder(claude).skill_folder(agents.join("skills"));
+            }
+            let claude = root.join(".claude");
             let prompts = root.join(".prompts");
             let agents = root.join(".agents");
             // At home, these are the user's own, and may well be links into a folder of dotfiles.
             if self.environment.home() != Some(root) {
-                ai = ai.confine_folder(&prompts).confine_folder(&agents);
+                ai = ai.confine_folder(&prompts).confine_folder(&agents).confine_folder(&claude);
             }
             ai = ai
+                .claude_folder(claude)
                 .skill_folder(agents.join("skills"))
                 .skill_folder(prompts.join("skills"))
                 .prompt_folder(prompts)
                 .agent_folder(agents);
         }
         ai
+    }
+
+    /// Where the instructions are, besides in the workspace. This looks at the disk.
+    pub(crate) fn instructions(&self) -> Instructions {
+        let mut instructions = Instructions::default();
+        let Some((folders, workspace)) = &self.places else { return instructions };
+        let claude = self.claude_folder();
+        instructions.user_files.extend(claude.iter().map(|folder| folder.join("CLAUDE.md")));
+        instructions.user_files.push(folders.config.join("AGENTS.md"));
+        instructions.user_rules = claude.map(|folder| folder.join("rules"));
+        instructions.above = folders_above(workspace).map(PathBuf::from).collect();
+        instructions.above.reverse();
+        instructions.home = self.environment.home().map(PathBuf::from);
+        instructions
     }
 
     pub(crate) fn history(&self) -> Option<History> {

@@ -44,13 +44,16 @@ mod editing;
 mod environment;
 mod error;
 mod folders;
+mod hooks;
 mod models;
+mod permissions;
 #[cfg_attr(not(feature = "index"), path = "no_search.rs")]
 mod search;
 #[cfg(feature = "mcp")]
 mod servers;
 mod settings;
 mod setup;
+mod tool_files;
 mod variables;
 mod wiring;
 
@@ -87,6 +90,7 @@ pub use setup::Setup;
 pub struct Oriel {
     chat: chat::ChatService,
     search: search::Search,
+    hooks: Option<std::sync::Arc<hooks::Hooks>>,
     history: Option<history::History>,
     settings: std::sync::Arc<Settings>,
     warnings: std::sync::Arc<[String]>,
@@ -155,9 +159,12 @@ impl Oriel {
         self.default_model.as_ref()
     }
 
-    /// Waits until the history is written, and asks the MCP servers to end. Dropping the last clone
+    /// Runs the `SessionEnd` hooks, waits until the history is written, and asks the MCP servers to end. Dropping the last clone
     /// ends them without asking.
     pub async fn close(&self) {
+        if let Some(hooks) = &self.hooks {
+            hooks.end_sessions().await;
+        }
         if let Some(history) = &self.history {
             history.flush().await;
         }

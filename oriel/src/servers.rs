@@ -1,16 +1,17 @@
 //! From settings to MCP servers.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ai_core::AiBuilder;
+use ai_core::{AiBuilder, Digest, text};
 use ai_mcp::{McpServer, McpServers, Transport};
 
 use crate::settings::values;
-use crate::{Oriel, Settings};
+use crate::{Error, Oriel, Settings};
 
 impl Settings {
-    /// One that is set up wrongly is left out, with a warning.
+    /// One that is set up wrongly is left out, with a warning. This blocks.
     pub(crate) fn add_servers(&self, ai: AiBuilder, warnings: &mut Vec<String>) -> AiBuilder {
         if self.values.enabled == Some(false) {
             return ai;
@@ -29,6 +30,24 @@ impl Settings {
         if servers.is_empty() { ai } else { ai.tool_source(Arc::new(McpServers::new(servers))) }
     }
 
+    /// The server of this name, as it would be started. This can read its `env_file`, and so blocks.
+    pub fn mcp_server(&self, name: &str) -> Result<McpServer, Error> {
+        let given = self.values.mcp.get(name).ok_or_else(|| {
+            Error::Invalid(format!(
+                "there is no MCP server `{name}`; `oriel mcp list` shows those that there are"
+            ))
+        })?;
+        let server = self.server(name, given);
+        Ok(self.complete_server(server.map_err(|why| {
+            Error::Invalid(format!("the MCP server `{name}` cannot be used: {why}"))
+        })?))
+    }
+
+    /// The names of the MCP servers, each with whether it is switched on.
+    pub fn mcp_server_names(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.values.mcp.iter().map(|(name, given)| (name.as_str(), given.enabled != Some(false)))
+    }
+
     fn server(&self, name: &str, given: &values::Mcp) -> Result<McpServer, String> {
         let (mut server, values) = match (&given.command, &given.url) {
             (Some(command), None) => {
@@ -45,6 +64,16 @@ impl Settings {
             (None, Some(url)) => (McpServer::url(name, self.expand(url)?), &given.headers),
             _ => return Err("it needs either a command or a url".to_owned()),
         };
+        if let Some(file) = &given.env_file {
+            server.values.extend(variables_in(&self.resolve_path(&self.expand(file)?))?);
+        }
+        let values::OAuth { client_id, client_secret, client_metadata_url, scopes, port } =
+            given.oauth.clone();
+        server.oauth.client_id = client_id.map(|it| self.expand(&it)).transpose()?;
+        server.oauth.client_secret = client_secret.map(|it| self.expand(&it)).transpose()?;
+        server.oauth.client_metadata_url = client_metadata_url;
+        server.oauth.scopes = scopes;
+        server.oauth.port = port.unwrap_or(0);
         for (name, value) in values {
             server.values.push((name.clone(), self.expand(value)?));
         }
@@ -66,6 +95,11 @@ impl Settings {
         server.hidden_variables.extend(self.server_tokens());
         if let Transport::Url(url) = &server.transport {
             server.http = self.http(url, server.http.proxy.take());
+            // By its address, so that no other server of the same name is sent the token.
+            let name = format!("{}.json", &Digest::of(url.as_bytes()).as_str()[..32]);
+            let file =
+                self.places.as_ref().map(|(folders, _)| folders.data.join("mcp-logins").join(name));
+            server.oauth.file = server.oauth.file.or(file);
         }
         server
     }
@@ -83,6 +117,8 @@ impl Settings {
                 "workspaceFolder" => {
                     self.places.as_ref().and_then(|(_, workspace)| workspace.to_str())
                 }
+                "userHome" => self.environment.home().and_then(Path::to_str),
+                "pathSeparator" | "/" => Some(std::path::MAIN_SEPARATOR_STR),
                 name if name.starts_with("input:") => {
                     return Err("Oriel cannot ask for inputs; write ${env:NAME} instead".to_owned());
                 }
@@ -96,6 +132,24 @@ impl Settings {
         }
         Ok(out + rest)
     }
+}
+
+/// The `NAME=VALUE` lines of a file such as `.env`. This blocks.
+fn variables_in(file: &Path) -> Result<Vec<(String, String)>, String> {
+    let bytes = std::fs::read(file)
+        .map_err(|error| format!("cannot read its envFile {}: {error}", file.display()))?;
+    let variable = |line: &str| {
+        let line = Some(line.trim()).filter(|line| !line.starts_with('#'))?;
+        let (name, value) = line.trim_start_matches("export ").split_once('=')?;
+        let quoted = ['"', '\'']
+            .iter()
+            .find_map(|quote| Some(value.trim().strip_prefix(*quote)?.rsplit_once(*quote)?.0));
+        Some((
+            name.trim().to_owned(),
+            quoted.or(value.split(" #").next().map(str::trim))?.to_owned(),
+        ))
+    };
+    Ok(text::with_lf(&text::decode_unicode(&bytes).0).lines().filter_map(variable).collect())
 }
 
 impl Oriel {

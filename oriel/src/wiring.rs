@@ -85,8 +85,7 @@ impl Settings {
 
     #[cfg(feature = "bridge")]
     pub(crate) fn bridge(&self, folder: &std::path::Path) -> Option<ai_mcp::bridge::IdeBridge> {
-        let named = self.environment.path("CLAUDE_CONFIG_DIR").map(std::path::PathBuf::from);
-        let locks = named.or_else(|| Some(self.environment.home()?.join(".claude")))?.join("ide");
+        let locks = self.claude_folder()?.join("ide");
         let mut options = ai_mcp::bridge::BridgeOptions::new(locks, folder);
         options.preferred_port =
             self.environment.get("CLAUDE_CODE_SSE_PORT").and_then(|port| port.parse().ok());
@@ -126,15 +125,13 @@ impl Settings {
         limits.steps = given.steps.map_or(limits.steps, u32::from);
         limits.goal_tokens = given.goal_tokens.map_or(limits.goal_tokens, u64::from);
         limits.delegation_depth = given.delegation_depth.map_or(limits.delegation_depth, u32::from);
-        for (id, agent) in self
-            .values
-            .agents
-            .iter()
-            .filter(|(_, it)| it.max_tool_calls.is_some() || !it.max_calls.is_empty())
-        {
+        for (id, agent) in self.values.agents.iter().filter(|(_, it)| {
+            it.max_tool_calls.is_some() || it.max_calls.len() + it.soft_max_calls.len() > 0
+        }) {
             let calls = limits.calls.entry(id.clone()).or_default();
             calls.total = agent.max_tool_calls;
             calls.by_tool = agent.max_calls.clone();
+            calls.soft_by_tool = agent.soft_max_calls.clone();
         }
         if let Some(bytes) = given.tool_output_bytes {
             limits.tool_output_bytes = (bytes.get() as usize).max(MIN_TOOL_OUTPUT_BYTES);
@@ -152,6 +149,7 @@ impl Settings {
         rules.grants.extend(given.sandboxed.then_some(Grant::Sandbox));
         rules.deny = given.deny;
         rules.tools = self.values.tools.clone();
+        self.permissions().add_to(&mut rules);
         rules
     }
 
@@ -175,7 +173,7 @@ impl Settings {
         let unknown = |entry: crate::Setting| {
             let (table, rest) = entry.key.split_once('.')?;
             let (table, rest) =
-                rest.split_once(".max_calls.").map_or((table, rest), |(_, tool)| ("tools", tool));
+                rest.split_once("max_calls.").map_or((table, rest), |(_, tool)| ("tools", tool));
             let known = match table {
                 "tools" => tools,
                 "agents" => agents,
@@ -188,6 +186,7 @@ impl Settings {
                 .filter(|name| !known.contains(name) && !OPTIONAL.contains(name))?;
             // A server's tools are not known until it runs.
             let name = Some(name).filter(|name| !name.contains("__") && !name.contains('*'))?;
+            let name = Some(name).filter(|name| table != "tools" || !self.has_tool_file(name))?;
             let near = ai_support::nearest(name, known.iter().copied());
             let hint = near.map_or_else(
                 || format!("they are {}", known.join(", ")),

@@ -144,3 +144,51 @@ async fn a_session_is_not_loaded_into_another_project() {
         editor.call("session/load", json!({ "cwd": place.work.with_file_name("other") })).await;
     assert!(reply["error"]["message"].as_str().unwrap().contains("my work"), "{reply}");
 }
+
+#[tokio::test]
+async fn further_folders_a_new_title_and_the_options_of_a_resumed_session() {
+    let place = Place::new([crate::support::read("../lib/b.txt"), done()]);
+    place.write("../lib/b.txt", "FURTHER");
+    let mut editor = place.editor().await;
+    let further =
+        json!({ "cwd": place.work, "additionalDirectories": [place.work.with_file_name("lib")] });
+    let id = editor.ok("session/new", further).await["sessionId"].clone();
+    editor
+        .ok(
+            "session/set_config_option",
+            json!({ "sessionId": id, "configId": "effort", "value": "high" }),
+        )
+        .await;
+    for text in ["Go", "/rename Better"] {
+        editor
+            .ok(
+                "session/prompt",
+                json!({ "sessionId": id, "prompt": [{ "type": "text", "text": text }] }),
+            )
+            .await;
+    }
+    assert!(place.all_sent().contains("FURTHER"));
+    assert_eq!(editor.updates("session_info_update").pop().unwrap()["title"], "Better");
+    editor.leave().await;
+
+    let mut editor = place.editor().await;
+    assert_eq!(
+        editor.ok("session/list", json!({ "cwd": place.work })).await["sessions"][0]["title"],
+        "Better"
+    );
+    let resumed = editor.ok("session/resume", json!({ "sessionId": id, "cwd": place.work })).await;
+    assert_eq!(current(&resumed)["effort"], "high");
+}
+
+#[tokio::test]
+async fn authentication_is_oriel_login() {
+    let place = Place::new([]);
+    let mut editor = Editor::connect(AcpHost::new(place.environment()));
+    let hello = editor.initialize("test", json!({ "auth": { "terminal": true } })).await;
+    let method = &hello["authMethods"][0];
+    assert_eq!((&method["type"], &method["args"]), (&json!("terminal"), &json!(["--login"])));
+    let asked = json!({ "methodId": method["id"] });
+    assert_eq!(editor.call("authenticate", asked.clone()).await["error"]["code"], -32000);
+    place.write("../home/config.toml", "model = 'ollama/some'");
+    editor.ok("authenticate", asked).await;
+}

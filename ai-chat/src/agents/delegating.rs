@@ -77,9 +77,7 @@ impl Delegating {
 
 /// The agents as a list for a model to choose from.
 pub(crate) fn list(agents: &[&AgentSpec]) -> String {
-    let lines: Vec<_> =
-        agents.iter().map(|agent| format!("- {}: {}", agent.id, agent.description)).collect();
-    lines.join("\n")
+    text::fitted_list(agents.iter().map(|agent| (&*agent.id, &*agent.description)))
 }
 
 #[async_trait]

@@ -9,17 +9,23 @@ use crate::log::{ChatError, Outcome};
 use crate::turn::{ChatAgent, Roster, TurnContext};
 
 const DEFAULT_MODEL: &str = "default/code";
+/// Prompts of the workspace agent's, which these agents get too.
+const PROJECT_INFO: &str = "project-info";
+const SURROUNDINGS: &str = "workspace-surroundings";
 
 /// The `built_in` agents, with those that `prompts` define.
 pub(crate) fn roster(built_in: &[Arc<dyn ChatAgent>], prompts: Prompts, ai: &Ai) -> Roster {
     let mut all = built_in.to_vec();
     let mut warnings = Vec::new();
+    let usual_tools =
+        built_in.iter().find(|agent| agent.spec().id == "workspace").map(|it| &*it.spec().tools);
     for defined @ CustomAgent { id, file, .. } in prompts.agents() {
+        all.retain(|agent| agent.spec().id != *id || !agent.is_replaceable());
         if all.iter().any(|agent| agent.spec().id == *id) {
             let file = file.display();
             warnings.push(format!("{file}: the id `{id}` is a built-in agent's; choose another"));
         } else {
-            all.push(Arc::new(FromFile::new(defined, ai)));
+            all.push(Arc::new(FromFile::new(defined, usual_tools.unwrap_or_default(), ai)));
         }
     }
     Roster { all, prompts: Arc::new(prompts), warnings, ai: ai.clone() }
@@ -27,19 +33,30 @@ pub(crate) fn roster(built_in: &[Arc<dyn ChatAgent>], prompts: Prompts, ai: &Ai)
 
 struct FromFile {
     agent: PromptAgent,
+    defined: CustomAgent,
     /// The model that its file asks for and does not get.
     refused_model: Option<String>,
 }
 
 impl FromFile {
-    fn new(defined: &CustomAgent, ai: &Ai) -> Self {
+    fn new(defined: &CustomAgent, usual_tools: &[String], ai: &Ai) -> Self {
         let (model, refused_model) = match defined.model.clone() {
             Some(model) if may_use(&model, defined, ai) => (model, None),
             refused => (DEFAULT_MODEL.to_owned(), refused),
         };
         let spec = AgentSpec::new(&defined.id, &defined.description).prompt(&defined.prompt);
-        let agent = PromptAgent::new(spec.model(ModelNeed::new("chat").prefer(model)));
-        Self { agent: agent.routable(defined.show_in_chat), refused_model }
+        let spec = spec.model(ModelNeed::new("chat").prefer(model));
+        let agent = match defined.tools.as_deref().unwrap_or_default() {
+            all if all.iter().any(|name| name == "*") => {
+                PromptAgent::new(spec.tools(usual_tools)).sourced_tools()
+            }
+            listed => PromptAgent::new(spec.tools(listed)),
+        };
+        Self {
+            agent: agent.routable(defined.show_in_chat),
+            defined: defined.clone(),
+            refused_model,
+        }
     }
 }
 
@@ -82,6 +99,29 @@ impl ChatAgent for FromFile {
                 spec.id
             ));
         }
-        self.agent.respond(turn).await
+        let mut brief = self.agent.brief(turn).await?;
+        brief.without_tools.clone_from(&self.defined.without_tools);
+        brief.max_steps = self.defined.max_steps.unwrap_or(brief.max_steps);
+        let prompts = turn.prompts();
+        let mut more = Vec::new();
+        for skill in prompts.skills().iter().filter(|it| self.defined.skills.contains(&it.name)) {
+            more.push(prompts.raw(&skill.prompt)?);
+        }
+        // Markdown has no markers with which to ask for this.
+        if prompts.is_plain(&self.defined.prompt)
+            && prompts.contains(SURROUNDINGS)
+            && turn.ai().files().is_ok()
+        {
+            more.push(turn.render(SURROUNDINGS, &[]).await?.text);
+        }
+        if prompts.contains(PROJECT_INFO) && turn.ai().files().is_ok() {
+            more.push(turn.render(PROJECT_INFO, &[]).await?.text);
+        }
+        for text in more {
+            if !brief.system.contains(&text) {
+                brief.system.extend(["\n\n", &text]);
+            }
+        }
+        turn.converse(brief).await
     }
 }

@@ -18,6 +18,7 @@ const MAX_PATHS: usize = 16;
 pub struct PromptAgent {
     spec: AgentSpec,
     routable: bool,
+    replaceable: bool,
     sourced_tools: bool,
     small_tools: Option<Vec<String>>,
     named_file_tools: Option<Vec<String>>,
@@ -32,6 +33,7 @@ impl PromptAgent {
         Self {
             spec,
             routable: true,
+            replaceable: false,
             sourced_tools: false,
             small_tools: None,
             named_file_tools: None,
@@ -44,6 +46,11 @@ impl PromptAgent {
     /// See [`ChatAgent::is_routable`].
     pub fn routable(self, routable: bool) -> Self {
         Self { routable, ..self }
+    }
+
+    /// See [`ChatAgent::is_replaceable`].
+    pub fn replaceable(self) -> Self {
+        Self { replaceable: true, ..self }
     }
 
     /// Also offers the tools of every source, such as MCP servers. A small model, and any in the
@@ -166,6 +173,10 @@ impl ChatAgent for PromptAgent {
 
     fn is_routable(&self) -> bool {
         self.routable
+    }
+
+    fn is_replaceable(&self) -> bool {
+        self.replaceable
     }
 
     async fn respond(&self, turn: &TurnContext) -> Result<Outcome, ChatError> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use ai_core::{BoxError, ChangeSet, Effect, Permit, Preview, ShellCommand};
+use ai_core::{Attachment, BoxError, ChangeSet, Effect, Permit, Preview, ShellCommand};
 use ai_support::lock;
 
 use super::commands;
@@ -25,6 +25,10 @@ pub(crate) struct Choices {
     pub(crate) grants: Vec<Grant>,
     /// What has been asked or told already, so that it is not done again.
     pub(crate) memory: BTreeMap<String, String>,
+    /// The tools that the model has found by searching, the latest last.
+    pub(crate) found_tools: Vec<String>,
+    /// What goes with the next message.
+    pub(crate) waiting: Vec<Attachment>,
 }
 
 /// Holds all that has a say in whether a call runs. Clones share it.
@@ -55,11 +59,19 @@ impl Approver {
         if let Some(denied @ Ruling::Deny(..)) = restriction {
             return denied;
         }
-        match (self.policies.iter().find_map(|policy| policy.decide(call)), restriction) {
+        match (self.decision(call), restriction) {
             (Some(Decision::Deny(why)), _) => Ruling::Deny(Denial::Policy, why),
             (_, Some(restriction)) => restriction,
             (Some(Decision::Ask(reason)), None) => ask_once(reason),
             (Some(Decision::Allow), None) => Ruling::Run(self.permit(call, mode, false)),
+            (Some(Decision::Sandbox), None) => {
+                let can = matches!(call.preview, Preview::Command(command) if command.can_sandbox);
+                Ruling::Run(self.permit(
+                    call,
+                    mode,
+                    can && lock(&self.choices).options.approval != ApprovalMode::Yolo,
+                ))
+            }
             (None, None) => match self.by_mode(call) {
                 Ruling::Run(_) if self.is_planning(mode) => {
                     Ruling::Run(self.permit(call, mode, false))
@@ -67,6 +79,17 @@ impl Approver {
                 ruling => ruling,
             },
         }
+    }
+
+    /// The strictest of the policies' decisions.
+    fn decision(&self, call: &PendingCall<'_>) -> Option<Decision> {
+        let decisions = self.policies.iter().filter_map(|policy| policy.decide(call));
+        decisions.min_by_key(|decision| match decision {
+            Decision::Deny(_) => 0,
+            Decision::Ask(_) => 1,
+            Decision::Sandbox => 2,
+            Decision::Allow => 3,
+        })
     }
 
     /// The terms for a call that has been let through. In plan mode, no approval lets a command do more than read.

@@ -1,6 +1,7 @@
 //! Matches command lines against the user's rules.
 
 use ai_core::ShellCommand;
+use ai_support::fits_wildcards;
 
 use super::Grant;
 
@@ -50,7 +51,7 @@ fn denies(rule: &[String], words: &Words) -> Option<bool> {
     let (program, wanted) = rule.split_first()?;
     let (first, mut rest) = words.split_first()?;
     let Some(first) = first else { return Some(false) };
-    if !fits(&base(program), &base(first)) {
+    if !fits_wildcards(&base(program), &base(first)) {
         return None;
     }
     for wanted in wanted {
@@ -59,7 +60,7 @@ fn denies(rule: &[String], words: &Words) -> Option<bool> {
             let (word, later) = rest.split_first()?;
             rest = later;
             let Some(word) = word else { return Some(false) };
-            if fits(wanted, word) {
+            if fits_wildcards(wanted, word) {
                 break;
             }
             // A plain word in the place of a subcommand makes it another command.
@@ -70,17 +71,6 @@ fn denies(rule: &[String], words: &Words) -> Option<bool> {
         }
     }
     Some(true)
-}
-
-/// Whether `word` is the word of a deny rule, in which `*` stands for any text.
-fn fits(pattern: &str, word: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == word };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = word.strip_prefix(start).and_then(|word| word.strip_suffix(end));
-    let after = |inner: &'_ str, part| Some(inner.find(part)? + str::len(part));
-    inner.is_some_and(|inner| {
-        middle.split('*').try_fold(0, |at, part| Some(at + after(&inner[at..], part)?)).is_some()
-    })
 }
 
 /// The grant to offer for a simple command, if its first two words make a narrow one.

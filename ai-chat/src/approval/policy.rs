@@ -7,8 +7,8 @@ use ai_core::{Effect, Preview, ToolCall};
 /// A policy cannot widen the user's restrictions: plan mode and deny rules still stop a call, and a
 /// tool that is set to confirm or an edit of Oriel's settings still asks.
 pub trait ApprovalPolicy: Send + Sync {
-    /// The decision about `call`, or `None` to leave it to the next policy and at last to the mode.
-    /// It must not block, and can be called more than once for one call.
+    /// The decision about `call`, or `None` to leave it to the other policies and at last to the mode.
+    /// Of several decisions, the strictest holds. It must not block, and can be called more than once for one call.
     fn decide(&self, call: &PendingCall<'_>) -> Option<Decision>;
 }
 
@@ -32,6 +32,8 @@ pub struct PendingCall<'a> {
 pub enum Decision {
     /// It runs without asking, and outside the sandbox.
     Allow,
+    /// It runs without asking. A command runs in the sandbox if it can.
+    Sandbox,
     /// The user is asked, and told this reason.
     Ask(String),
     /// It does not run, and the model is told this reason.

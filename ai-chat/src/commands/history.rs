@@ -15,11 +15,19 @@ pub(super) async fn fork(session: &Session, turn: &str) -> Done {
     Ok(Some(CommandOutput { text, switch_to: Some(fork) }))
 }
 
-pub(super) async fn compact(session: &Session, _: &str) -> Done {
-    if session.compact().await? {
+pub(super) async fn compact(session: &Session, focus: &str) -> Done {
+    if session.compact_on(focus).await? {
         return say("The conversation is now a summary.");
     }
     say("There is too little conversation to make it shorter.")
+}
+
+pub(super) async fn rename(session: &Session, title: &str) -> Done {
+    if title.is_empty() {
+        return Ok(None);
+    }
+    session.rename(title).await?;
+    say(format!("The session is now called: {}", session.header().title))
 }
 
 pub(super) async fn context(session: &Session, message: &str) -> Done {

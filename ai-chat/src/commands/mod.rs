@@ -4,6 +4,7 @@ mod history;
 mod options;
 mod processes;
 mod review;
+mod status;
 mod undo;
 
 use std::sync::Arc;
@@ -44,7 +45,11 @@ pub(crate) fn built_in() -> Vec<Arc<dyn SessionCommand>> {
         "accept" "[FILE [HUNK]]" "Accept those edits: all, one file's or one hunk" => review::accept,
         "reject" "[FILE [HUNK]]" "Take those edits back: all, one file's or one hunk" => review::reject,
         "ps" "[ID | stop ID]" "List the background processes, show one's output, or stop it" => processes::ps,
-        "compact" "" "Replace the conversation so far with a summary" => history::compact,
+        "diff" "" "Show how the files that this session has changed differ from before it" => review::diff,
+        "cost" "" "Show the session's tokens, and what they have cost" => status::cost,
+        "mcp" "" "Show the MCP servers and tool files, and how each is doing" => status::sources,
+        "rename" "TITLE" "Give the session another title" => history::rename,
+        "compact" "[FOCUS]" "Replace the conversation so far with a summary" => history::compact,
         "context" "[MESSAGE]" "Show what would be sent to the model, and where each part comes from" => history::context,
         "capability" "[ID on|off]" "Switch a part of the prompts on or off, or list those that are" => options::capability,
         "plan" "" "Show the agent's plan" => history::plan,

@@ -90,3 +90,10 @@ fn describe_reviews(reviews: &[Review]) -> String {
     }
     out + "Answer with /accept or /reject, alone or with FILE or FILE HUNK."
 }
+
+pub(super) async fn diff(session: &Session, _: &str) -> Done {
+    match session.edits().net_diffs().await? {
+        diffs if diffs.is_empty() => say("The files are as they were before this session."),
+        diffs => say(diffs.concat().trim_end()),
+    }
+}

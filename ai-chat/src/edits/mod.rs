@@ -6,6 +6,7 @@
 
 mod commands;
 mod copies;
+mod diff;
 mod listing;
 mod merge;
 mod redo;

@@ -245,7 +245,7 @@ fn hunks(change: &FileChange, chosen: Option<usize>) -> Option<Vec<merge::Hunk>>
 }
 
 /// An empty file that is new or deleted has no lines to show.
-fn whole_diff(change: &FileChange) -> String {
+pub(super) fn whole_diff(change: &FileChange) -> String {
     let diff = change.diff();
     change.note().filter(|_| diff.is_empty()).map_or(diff, |note| note + "\n")
 }

@@ -77,8 +77,9 @@ async fn summarize(
         requests += 1;
         let (piece, later) = rest.split_at(rest.floor_char_boundary(chunk));
         let words = (summary_bytes / 8).to_string();
-        let system =
-            turn.render("compact-system", &[("summary", &summary), ("words", &words)]).await?;
+        let focus = turn.summary_focus().unwrap_or_default();
+        let values = [("summary", &*summary), ("words", &words), ("focus", focus)];
+        let system = turn.render("compact-system", &values).await?;
         let mut request = ModelRequest::new(system.text, piece);
         request.caller = request.caller.with_prompt("compact-system", turn.prompts());
         match turn.ask_model(&need, &*model, request).await {

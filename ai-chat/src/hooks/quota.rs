@@ -1,15 +1,19 @@
 //! The user's limits on an agent's tool calls in one turn.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 
-use ai_core::{ModelRequest, ToolCall, ToolChoice, ToolError, async_trait};
+use ai_core::{Attachment, ModelRequest, ToolCall, ToolChoice, ToolError, async_trait};
 use ai_support::lock;
 
 use crate::log::ChatError;
-use crate::turn::{TurnContext, TurnHook};
+use crate::turn::{CallResult, TurnContext, TurnHook};
 
 #[derive(Default)]
-pub(super) struct Quota;
+pub(super) struct Quota {
+    /// The tools whose soft limit the model has been told of.
+    warned: HashSet<String>,
+}
 
 /// The agent and the tool of each call that has been counted.
 #[derive(Default)]
@@ -41,7 +45,36 @@ impl TurnHook for Quota {
         Ok(())
     }
 
-    async fn before_call(&mut self, turn: &TurnContext, call: &ToolCall) -> Result<(), ToolError> {
+    async fn after_call(
+        &mut self,
+        turn: &TurnContext,
+        call: &ToolCall,
+        _: &CallResult,
+    ) -> Result<(), ChatError> {
+        let soft =
+            turn.limits().calls.get(turn.agent()).and_then(|it| it.soft_by_tool.get(&call.name));
+        if let Some(soft) = soft.filter(|soft| count(turn, Some(&call.name)) >= **soft as usize)
+            && self.warned.insert(call.name.clone())
+        {
+            turn.notice(format!(
+                "@{} has reached its soft limit of {soft} calls of {}",
+                turn.agent(),
+                call.name
+            ));
+            let values = [("tool", &*call.name), ("count", &soft.to_string())];
+            turn.attach(Attachment::text(
+                "soft limit",
+                turn.render("soft-limit", &values).await?.text,
+            ));
+        }
+        Ok(())
+    }
+
+    async fn before_call(
+        &mut self,
+        turn: &TurnContext,
+        call: &mut ToolCall,
+    ) -> Result<(), ToolError> {
         let Some(limits) = turn.limits().calls.get(turn.agent()) else { return Ok(()) };
         let spent = match limits.by_tool.get(&call.name) {
             _ if is_out_of_calls(turn) => "any tool",

@@ -3,7 +3,6 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::marker::FILE;
-use super::parse::prompt_commands;
 use super::{CommandInfo, Parser};
 
 const MAX_COMPLETIONS: usize = 100;
@@ -44,7 +43,7 @@ impl Parser {
         };
         let mut commands = self.session_commands.clone();
         let prompts = self.ai().prompts().await;
-        for (name, (id, description)) in prompt_commands(&prompts) {
+        for (name, (id, description)) in self.prompt_commands(&prompts) {
             let usage = prompts
                 .metadata(&id)
                 .ok()
@@ -119,6 +118,9 @@ impl Parser {
             }
             _ => Vec::new(),
         };
+        if sigil == '@' {
+            options.extend(ai.tool_sources().iter().flat_map(|source| source.resources()));
+        }
         if argument_of.is_none() {
             options.retain(|(name, _)| name.to_lowercase().starts_with(&typed.to_lowercase()));
         }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use ai_core::{Attachment, Context, VariableValue};
 
+use super::marker::FILE;
 use super::parse::MAX_MARKERS;
-use super::{ChatRequest, Input, Marker, MarkerKind, Parser};
+use super::{ChatRequest, Input, Marker, MarkerKind, Parser, folder_note};
 use crate::log::{ChatError, SelectionReason};
 
 const MAX_MESSAGE_BYTES: usize = 32 << 20;
@@ -91,16 +92,41 @@ impl Draft {
             let agent = meant_for.find(|id| ai.models().check_enabled(id).is_ok());
             self.input.agent = agent.map(|id| (id, SelectionReason::Routed));
         }
-        self.text.push_str(&resolved.text);
+        let is_plain = prompts.is_plain(id);
+        if is_plain && prompts.raw(id)?.contains("!`") {
+            self.text += &parser.with_outputs(&resolved.text).await;
+        } else {
+            self.text += &resolved.text;
+        }
+        if let Some(skill) = prompts.skills().iter().find(|skill| skill.prompt == id) {
+            self.text.extend(["\n\n", &folder_note(skill)]);
+        }
         // Words that the template has no place for are still the user's.
-        let raw = prompts.raw(id)?;
-        if !arguments.is_empty() && !raw.contains("$ARGUMENTS") && !raw.contains("$1") {
+        if !prompts.takes_arguments(id, arguments) {
             self.text.extend(["\n\n", arguments]);
+        }
+        if is_plain {
+            self.attach_mentioned(parser, &format!("{}\n{arguments}", resolved.text)).await;
         }
         self.input.tools.extend_from_slice(&resolved.tools);
         self.input.warnings.extend_from_slice(&resolved.warnings);
         self.input.prompts.push(resolved);
         Ok(())
+    }
+
+    /// Attaches the files that `text` names with `@`.
+    async fn attach_mentioned(&mut self, parser: &Parser, text: &str) {
+        let end = self.text.len();
+        for Marker { span, kind } in parser.parse(text).await.into_iter().take(MAX_MARKERS) {
+            if let MarkerKind::Variable { name, argument } = kind
+                && name == FILE
+                && text[span.clone()].starts_with('@')
+            {
+                self.add_variable(name, argument, &text[span]).await;
+            }
+        }
+        // Their names are in the text already.
+        self.text.truncate(end);
     }
 
     async fn add_variable(&mut self, name: String, argument: Option<String>, written: &str) {

@@ -46,6 +46,11 @@ pub enum MarkerKind {
 pub(super) const PATH: char = '.';
 /// The variable that attaches it.
 pub(super) const FILE: &str = "file";
+/// The same two for a tool source's resource, such as `@docs:file:///guide`.
+pub(super) const RESOURCE_SIGIL: char = ':';
+pub(crate) const RESOURCE: &str = "resource";
+/// The scripts from here on are written without spaces.
+const FIRST_WIDE: char = '\u{2e80}';
 
 /// Gives the id of what a name after `@`, `#`, `~` or `/` stands for, if it exists.
 type Lookup<'a> = &'a (dyn Fn(char, &str) -> Option<String> + Sync);
@@ -59,7 +64,7 @@ pub(super) fn scan(text: &str, lookup: Lookup<'_>) -> Vec<Marker> {
         let rest = &text[at..];
         let found = match rest.as_bytes()[0] {
             _ if fences.in_code() => None,
-            b'@' => match named('@', &rest[1..], lookup) {
+            b'@' => match named('@', &rest[1..], lookup).filter(|_| !is_resource(rest, lookup)) {
                 Some((id, end)) => (!has_agent).then_some((MarkerKind::Agent(id), 1 + end)),
                 None => path(rest, lookup),
             },
@@ -82,7 +87,10 @@ pub(super) fn scan(text: &str, lookup: Lookup<'_>) -> Vec<Marker> {
 
 /// Where the word after the first one starts.
 fn next_word(text: &str) -> usize {
-    text.len() - text.trim_start_matches(|c: char| !c.is_whitespace()).trim_start().len()
+    let word = text.split(char::is_whitespace).next().unwrap_or_default();
+    let mention =
+        word.match_indices('@').find(|(at, _)| word[..*at].ends_with(|c| c >= FIRST_WIDE));
+    mention.map_or(text.len() - text[word.len()..].trim_start().len(), |(at, _)| at)
 }
 
 /// The known name that `text` starts with, and its length.
@@ -110,17 +118,39 @@ fn variable(text: &str, lookup: Lookup<'_>) -> Option<(MarkerKind, usize)> {
     Some((MarkerKind::Variable { name, argument: given.map(|(value, _)| value.to_owned()) }, end))
 }
 
+fn is_resource(text: &str, lookup: Lookup<'_>) -> bool {
+    argument(&text[1..]).is_some_and(|(name, _)| lookup(RESOURCE_SIGIL, name).is_some())
+}
+
 fn path(text: &str, lookup: Lookup<'_>) -> Option<(MarkerKind, usize)> {
-    let (mut path, mut written) = argument(&text[1..])?;
-    // The line in `@src/main.rs:12` stays in the text.
-    if let Some((file, line)) = path.rsplit_once(':').filter(|_| written == path.len())
-        && line.starts_with(|c: char| c.is_ascii_digit())
-    {
-        path = file;
-        written = file.len();
+    let found = |name: &str, argument, written: usize| {
+        Some((
+            MarkerKind::Variable { name: name.to_owned(), argument: Some(argument) },
+            1 + written,
+        ))
+    };
+    let (path, written) = argument(&text[1..])?;
+    if let Some(resource) = lookup(RESOURCE_SIGIL, path) {
+        return found(RESOURCE, resource, written);
+    } else if written > path.len() {
+        return found(FILE, lookup(PATH, path)?, written);
     }
-    let argument = Some(lookup(PATH, path)?);
-    Some((MarkerKind::Variable { name: FILE.to_owned(), argument }, 1 + written))
+    // The lines in `@src/main.rs:12` and `@src/main.rs#L12-L20` stay in the text.
+    let lines = ["#L", ":"].into_iter().filter_map(|mark| path.split_once(mark));
+    let without_lines =
+        lines.filter(|it| it.1.starts_with(|c: char| c.is_ascii_digit())).map(|it| it.0);
+    // In Chinese and Japanese, the sentence goes on with no space.
+    let before_sentence =
+        path.match_indices(is_wide_punctuation).map(|(at, _)| &path[..at]).take(1);
+    let before_words =
+        path.split_once(|c| c >= FIRST_WIDE).map(|it| it.0).filter(|it| it.contains('.'));
+    let mut readings =
+        std::iter::once(path).chain(without_lines).chain(before_sentence).chain(before_words);
+    readings.find_map(|path| found(FILE, lookup(PATH, &path.replace("\\ ", " "))?, path.len()))
+}
+
+fn is_wide_punctuation(c: char) -> bool {
+    "，。、；：！？（）「」『』【】《》".contains(c)
 }
 
 /// The argument that `text` starts with, and its length as written.
@@ -129,7 +159,11 @@ fn argument(text: &str) -> Option<(&str, usize)> {
         let end = quoted.find(['"', '\n']).filter(|end| quoted[*end..].starts_with('"'))?;
         return Some((&quoted[..end], end + 2));
     }
-    let word = text.split(char::is_whitespace).next()?;
+    // Terminals write a space in a dropped file's path as `\ `.
+    let mut is_escaped = false;
+    let is_end =
+        |c: char| !(std::mem::replace(&mut is_escaped, c == '\\') && c == ' ') && c.is_whitespace();
+    let word = text.split(is_end).next()?;
     // Punctuation at the end belongs to the sentence.
     let value = word.trim_end_matches(['.', ',', ';', ':', '?', '!', ')', '"', '\'']);
     let value = value.strip_suffix("'s").unwrap_or(value);

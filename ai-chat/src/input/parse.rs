@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use ai_core::{Ai, Context, FileError, Prompts};
 
-use super::marker::{FILE, PATH, scan};
+use super::marker::{FILE, PATH, RESOURCE_SIGIL, scan};
 use super::{CommandInfo, Marker};
+use crate::approval::Approver;
 
 pub(super) const MAX_MARKERS: usize = 256;
 /// Theia's names for our agents.
@@ -22,6 +23,8 @@ pub(crate) struct Parser {
     pub(crate) session_commands: Vec<CommandInfo>,
     /// Values that take the place of the prompts' own.
     pub(crate) prompt_values: BTreeMap<String, String>,
+    /// The session's, if there is one.
+    pub(crate) approver: Option<Approver>,
 }
 
 /// The id of the agent that has `name` besides its id.
@@ -30,17 +33,25 @@ pub(crate) fn agent_called<'a>(name: &str, prompts: &'a Prompts) -> Option<&'a s
     defined.chain(OTHER_NAMES.iter().copied()).find(|(other, _)| *other == name).map(|(_, id)| id)
 }
 
-/// The prompts that are slash commands: by name, their id and description.
-pub(super) fn prompt_commands(prompts: &Prompts) -> BTreeMap<String, (String, String)> {
-    let command = |id: &str| {
-        let metadata = prompts.metadata(id).ok().filter(|metadata| metadata.is_command)?;
-        let description = metadata.command_description.or(metadata.description).unwrap_or_default();
-        Some((metadata.command_name.unwrap_or_else(|| id.to_owned()), (id.to_owned(), description)))
-    };
-    prompts.ids().into_iter().filter_map(command).collect()
-}
-
 impl Parser {
+    /// The prompts that are slash commands: by name, their id and description. One that has the name of a
+    /// session command is `project:NAME`, and a file's takes the place of a built-in prompt's.
+    pub(super) fn prompt_commands(&self, prompts: &Prompts) -> BTreeMap<String, (String, String)> {
+        let command = |id: &str| {
+            let metadata = prompts.metadata(id).ok().filter(|metadata| metadata.is_command)?;
+            let description =
+                metadata.command_description.or(metadata.description).unwrap_or_default();
+            let mut name = metadata.command_name.unwrap_or_else(|| id.to_owned());
+            if self.session_commands.iter().any(|command| command.name == name) {
+                name.insert_str(0, "project:");
+            }
+            Some((name, (id.to_owned(), description)))
+        };
+        let mut ids = prompts.ids();
+        ids.sort_by_key(|id| prompts.is_customized(id));
+        ids.into_iter().filter_map(command).collect()
+    }
+
     pub(super) fn ai(&self) -> &Ai {
         self.cx.ai()
     }
@@ -76,7 +87,17 @@ impl Parser {
         let has_command =
             has_long_form || text.split_whitespace().any(|word| word.starts_with(['/', '@']));
         let prompts = if has_command { Some(self.ai().prompts().await) } else { None };
-        let commands = prompts.as_ref().map(prompt_commands).unwrap_or_default();
+        let commands = prompts.as_ref().map(|it| self.prompt_commands(it)).unwrap_or_default();
+        // `/git:sync` can be `/sync` too, and a skill can go by the name in its front matter.
+        let by_other_name = |name: &str| {
+            let skill =
+                prompts.as_ref()?.skills().iter().find(|it| it.other_name.as_deref() == Some(name));
+            let is_it = |own: &String| {
+                own.rsplit(':').next() == Some(name) || skill.is_some_and(|it| it.name == *own)
+            };
+            let is_taken = self.session_commands.iter().any(|command| command.name == name);
+            commands.iter().find(|(own, _)| !is_taken && is_it(own)).map(|(_, (id, _))| id.clone())
+        };
         let sourced = if has_command { self.ai().sourced_commands() } else { Vec::new() };
         // In the middle of a line, `/next` is more likely a folder than one of our own prompts.
         let firsts = text
@@ -94,6 +115,12 @@ impl Parser {
                 ai_support::lock(&mentioned).insert(name.to_owned());
                 None
             }
+            RESOURCE_SIGIL => self
+                .ai()
+                .tool_sources()
+                .iter()
+                .any(|it| it.has_resource(name))
+                .then(|| name.to_owned()),
             '@' => self.agent(name, prompts.as_ref()?),
             '#' => Some(self.ai().variable(name)?.name().to_owned()),
             '~' => Some(self.ai().tool(name)?.name().to_owned()),
@@ -105,7 +132,8 @@ impl Parser {
                 .as_ref()?
                 .contains(name)
                 .then(|| name.to_owned())
-                .filter(|id| is_meant(name, id)),
+                .filter(|id| is_meant(name, id))
+                .or_else(|| by_other_name(name).filter(|_| firsts.contains(name))),
         };
         // Looking at files takes a wait, so the first pass only gathers their names.
         let markers = scan(text, &lookup);
@@ -125,7 +153,7 @@ impl Parser {
         let (Ok(files), Some(_)) = (self.ai().files(), self.ai().variable(FILE)) else {
             return found;
         };
-        for path in paths.into_iter().filter(|path| !path.is_empty()).take(MAX_MARKERS + 1) {
+        for path in paths.into_iter().filter(|path| !path.is_empty()).take(4 * MAX_MARKERS + 1) {
             let entry = async { files.entry(&files.resolve(&path).await?).await }.await;
             if matches!(entry, Ok(Some(_)) | Err(FileError::Excluded(_))) {
                 found.insert(path);

@@ -14,7 +14,7 @@ const MAX_BASE64_BYTES: usize = 5_000_000;
 const JPEG_QUALITY: u8 = 85;
 
 /// Scales the pictures that are too large, and gives a notice for each.
-pub(super) async fn fit(attachments: &mut [Attachment]) -> Vec<String> {
+pub(crate) async fn fit(attachments: &mut [Attachment]) -> Vec<String> {
     let mut notices = Vec::new();
     for attachment in attachments {
         let Some(image) = attachment.image.clone() else { continue };

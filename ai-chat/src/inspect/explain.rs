@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use ai_core::{
     FinishReason, LanguageModel, ModelEvent, ModelInfo, ModelRequest, ModelStream, ResolvedPrompt,
-    async_trait, text,
+    ToolOutput, async_trait, text,
 };
 use ai_support::lock;
+use futures::future::BoxFuture;
 use serde_json::Value;
 
 use super::ContextPart;
@@ -191,6 +192,16 @@ impl World for Explaining {
 
     async fn check(&self, turn: &TurnContext, _: &str, _: usize) -> Result<CallResult, ChatError> {
         turn.notice("a command would run first, so the real request may differ");
+        Ok(CallResult { status: ToolStatus::Done, text: String::new() })
+    }
+
+    async fn run_own(
+        &self,
+        turn: &TurnContext,
+        title: &str,
+        _: BoxFuture<'_, ToolOutput>,
+    ) -> Result<CallResult, ChatError> {
+        turn.notice(format!("this would run first, so the real request may differ: {title}"));
         Ok(CallResult { status: ToolStatus::Done, text: String::new() })
     }
 

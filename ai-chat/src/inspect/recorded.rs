@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use ai_core::{
     Context, DynTool, Effect, LanguageModel, ModelInfo, ModelNeed, ModelRequest, ModelStream,
-    Permit, ResolvedPrompt, ToolCall, ToolError, ToolSpec, async_trait,
+    Permit, ResolvedPrompt, ToolCall, ToolError, ToolOutput, ToolSpec, async_trait,
 };
 use ai_support::lock;
 use futures::future::BoxFuture;
@@ -24,7 +24,8 @@ use crate::log::{
 use crate::tools::UPDATE_PLAN;
 use crate::turn::calls;
 use crate::turn::{
-    ASKED_TOOLS, Brief, CHECK, CallResult, DELEGATE, Job, Offer, TurnContext, World,
+    ASKED_TOOLS, Brief, CHECK, CallResult, DELEGATE, Job, Offer, SEARCH_TOOLS, SOURCED_TOOLS,
+    TurnContext, World,
 };
 
 /// These tools reach nothing outside, and the turn depends on what they do. So a replay runs them.
@@ -174,12 +175,14 @@ impl RecordedTurn {
         messages
     }
 
-    /// Takes the events of a call. `None` stands for the next run that no model called for: a check.
-    fn take_run(&self, turn: &TurnContext, call: Option<&str>) -> Vec<SessionEvent> {
+    /// Takes the events of the first run for whose id and first event `is_it` holds.
+    fn take_run(
+        &self,
+        turn: &TurnContext,
+        is_it: impl Fn(&str, &SessionEvent) -> bool,
+    ) -> Vec<SessionEvent> {
         self.within(turn, |own| {
-            let is_it =
-                |id: &String| call.map_or_else(|| !own.call_ids.contains(id), |call| call == id);
-            let at = own.runs.iter().position(|(id, _)| is_it(id));
+            let at = own.runs.iter().position(|(id, events)| is_it(id, &events[0]));
             at.map(|at| own.runs.remove(at).1).unwrap_or_default()
         })
     }
@@ -236,7 +239,12 @@ impl World for RecordedTurn {
         offer: &mut Offer,
     ) -> Result<(), ChatError> {
         let is_outside = |spec: &ToolSpec| {
-            spec.name.contains("__") || matches!(&*spec.name, "editor_context" | "ask_user")
+            spec.name.contains("__")
+                || matches!(&*spec.name, "editor_context" | "ask_user" | SEARCH_TOOLS)
+                || self
+                    .circumstances
+                    .get(SOURCED_TOOLS)
+                    .is_some_and(|all| all.split(' ').any(|it| it == spec.name))
         };
         pretend::offer_tools(turn, brief, offer).await?;
         let exchanges = lock(&self.exchanges);
@@ -264,7 +272,7 @@ impl World for RecordedTurn {
         tool: Result<Arc<dyn DynTool>, ToolError>,
         cx: Context,
     ) -> Job<'a> {
-        let events = self.take_run(turn, Some(&call.id));
+        let events = self.take_run(turn, |id, _| id == call.id);
         let has_run = matches!(events.first(), Some(SessionEvent::ToolStarted { .. }));
         if !has_run || !ACT_ON_THE_TURN.contains(&&*call.name) {
             return Job::new(call, false, play_run(turn, events));
@@ -282,8 +290,34 @@ impl World for RecordedTurn {
         })
     }
 
-    async fn check(&self, turn: &TurnContext, _: &str, _: usize) -> Result<CallResult, ChatError> {
-        play_run(turn, self.take_run(turn, None)).await
+    async fn check(
+        &self,
+        turn: &TurnContext,
+        line: &str,
+        _: usize,
+    ) -> Result<CallResult, ChatError> {
+        let called = self.within(turn, |own| own.call_ids.clone());
+        let is_it = |id: &str, start: &SessionEvent| {
+            matches!(start, SessionEvent::ToolStarted { command: Some(it), .. } if it == line)
+                && called.iter().all(|call| call != id)
+        };
+        play_run(turn, self.take_run(turn, is_it)).await
+    }
+
+    async fn run_own(
+        &self,
+        turn: &TurnContext,
+        title: &str,
+        _: BoxFuture<'_, ToolOutput>,
+    ) -> Result<CallResult, ChatError> {
+        let is_it = |_: &str, start: &SessionEvent| matches!(start, SessionEvent::ToolStarted { title: it, .. } if it == title);
+        match self.take_run(turn, is_it) {
+            // It did not run then, so it has nothing to say.
+            events if events.is_empty() => {
+                Ok(CallResult { status: ToolStatus::Done, text: String::new() })
+            }
+            events => play_run(turn, events).await,
+        }
     }
 
     fn has_steering(&self, turn: &TurnContext) -> bool {

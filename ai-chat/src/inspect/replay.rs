@@ -91,7 +91,8 @@ impl Stage {
     }
 
     async fn play_turn(&self, start: &SessionEvent, replay: &mut Replay) -> Result<(), ChatError> {
-        let SessionEvent::TurnStarted { turn, message, mode, approval, work_mode } = start else {
+        let SessionEvent::TurnStarted { turn, message, mode, approval, work_mode, .. } = start
+        else {
             return Ok(());
         };
         self.session.configure(|options| {

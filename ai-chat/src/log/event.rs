@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ai_core::{
-    Attachment, Digest, Effect, FinishReason, Progress, Replayed, SeenFile, ToolCall, Usage,
+    Attachment, Digest, Effect, Effort, FinishReason, Progress, Replayed, SeenFile, ToolCall, Usage,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -43,6 +43,12 @@ pub enum SessionEvent {
         approval: ApprovalMode,
         /// The work mode at that time.
         work_mode: WorkMode,
+        /// The model that the user had chosen for the session, if any.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+        /// The reasoning effort at that time.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        effort: Option<Effort>,
     },
     /// The user typed something during a turn. It follows as `Steered` when the model gets it.
     #[non_exhaustive]
@@ -62,7 +68,7 @@ pub enum SessionEvent {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         tools: Vec<String>,
     },
-    /// Something was found for the user's last message, and goes to the model with it.
+    /// Something was found for the user's last message or by a call, and goes to the model with that.
     #[non_exhaustive]
     Attached {
         /// What was found.
@@ -70,6 +76,12 @@ pub enum SessionEvent {
         /// For the editor's context, what tells whether it has changed by the next turn.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         fingerprint: Option<Digest>,
+    },
+    /// A hook has kept a message of the user's from the model.
+    #[non_exhaustive]
+    MessageWithheld {
+        /// The hash of the text that the model would have read.
+        text: Digest,
     },
     /// Oriel itself told the model something, such as that the goal is not met yet.
     #[non_exhaustive]

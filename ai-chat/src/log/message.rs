@@ -39,9 +39,13 @@ pub(crate) fn attached(attachment: &Attachment) -> Content {
     match &attachment.image {
         Some(image) => Content::Image(image.clone()),
         None => Content::Text(format!(
-            "<attachment name={:?}>\n{}\n</attachment>",
-            attachment.name,
+            "{}{}\n</attachment>",
+            attachment_start(&attachment.name),
             attachment.text.trim_end_matches('\n'),
         )),
     }
+}
+
+pub(crate) fn attachment_start(name: &str) -> String {
+    format!("<attachment name={name:?}>\n")
 }

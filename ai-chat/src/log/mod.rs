@@ -17,6 +17,7 @@ pub use error::ChatError;
 pub use event::{PlanStep, Record, SelectionReason, SessionEvent, StepStatus, ToolStatus};
 pub use message::UserMessage;
 pub(crate) use message::attached;
+pub(crate) use message::attachment_start;
 pub use options::{
     ApprovalMode, CallLimits, EditorContext, Limits, Mode, SessionOptions, WorkMode,
 };

@@ -59,8 +59,8 @@ named_enum! {
     }
 }
 
-/// The user's choices for a session. They are not stored: a session that is opened again starts
-/// from the service's defaults, so that `yolo` never outlives the run that asked for it.
+/// The user's choices for a session. One that is opened again has the model, effort and work mode of its
+/// last turn. The rest are the service's defaults, so that `yolo` never outlives the run that asked for it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SessionOptions {
@@ -120,6 +120,8 @@ pub struct CallLimits {
     pub total: Option<u32>,
     /// Of single tools.
     pub by_tool: BTreeMap<String, u32>,
+    /// Of single tools, before the model and the user are warned. Further calls still run.
+    pub soft_by_tool: BTreeMap<String, u32>,
 }
 
 impl Default for Limits {

@@ -63,12 +63,10 @@ impl Session {
     }
 
     async fn mistyped(&self, input: &str) -> Option<ChatError> {
-        let is_word = |name: &&str| name.chars().all(|c| c.is_ascii_alphabetic());
         let line = input.strip_prefix('/')?;
         let name = line.split(char::is_whitespace).next()?;
-        // `/tmp is full` is a message, but whatever starts with `/SERVER:` is meant as a command.
         let server = name.find(':').map(|at| &name[..=at]);
-        if server.is_none() && !is_word(&line) {
+        if server.is_none() && !name.chars().all(|c| c.is_ascii_alphabetic() || c == '-') {
             return None;
         }
         self.ai().refresh_sources().await;
@@ -79,7 +77,16 @@ impl Session {
             return None;
         }
         let names = known.iter().map(|command| &*command.name);
-        let hint = match ai_support::nearest(name, names) {
+        let near = ai_support::nearest(name, names);
+        // `/tmp is full` is a message. `/rewnid 1` is not, nor is whatever starts with `/SERVER:`.
+        let is_slip = near.is_some_and(|near| ai_support::is_slip(name, near));
+        if name != line && server.is_none() && !is_slip {
+            return None;
+        }
+        let hint = match near {
+            Some(near) if name != line => {
+                format!("did you mean /{near}? To send it as it is, put it in backticks")
+            }
             Some(near) => format!("did you mean /{near}?"),
             None => "type / in a chat to list them".to_owned(),
         };

@@ -6,6 +6,7 @@ mod fork;
 mod open;
 mod send;
 mod service;
+mod shell;
 mod state;
 mod status;
 
@@ -23,7 +24,7 @@ pub(crate) use service::Service;
 use state::{Phase, State};
 pub use status::{SessionStatus, TurnStart};
 
-use crate::approval::{Ask, Choices};
+use crate::approval::{Approver, Ask, Choices};
 use crate::edits::{Edits, Tracking};
 use crate::input::Parser;
 use crate::log::{
@@ -32,6 +33,8 @@ use crate::log::{
 };
 use crate::turn::World;
 use crate::view::{self, SessionState, Transcript};
+
+const MAX_TITLE_BYTES: usize = 200;
 
 /// One conversation. Clones are handles to the same session.
 #[derive(Clone)]
@@ -56,7 +59,8 @@ impl Session {
         let id = header.id.clone();
         let mut state = State { phase: Phase::Idle, header, position, notices: Vec::new() };
         state.note_damage(damaged);
-        let choices = Choices { options: service.0.options.clone(), ..Choices::default() };
+        let options = resumed(service.0.options.clone(), &records);
+        let choices = Choices { options, ..Choices::default() };
         let is_command = |record: &&Record| {
             matches!(record.event.innermost().1, SessionEvent::ToolStarted { command: Some(_), .. })
         };
@@ -81,6 +85,18 @@ impl Session {
     /// Its header.
     pub fn header(&self) -> SessionHeader {
         self.0.state.borrow().header.clone()
+    }
+
+    /// Gives it another title, in one line.
+    pub async fn rename(&self, title: &str) -> Result<(), ChatError> {
+        let title = ai_core::text::first_line(title, MAX_TITLE_BYTES).into_owned();
+        if title.is_empty() {
+            return Err(ChatError::Invalid("the title is empty".to_owned()));
+        } else if self.event_count() > 0 {
+            self.0.service.0.store.rename(self.id(), &title).await?;
+        }
+        self.0.state.send_modify(|state| state.header.title = title);
+        Ok(())
     }
 
     /// The user's choices.
@@ -165,7 +181,11 @@ impl Session {
     pub(crate) fn parser(&self) -> Parser {
         let mut prompt_values = self.options().prompt_values();
         prompt_values.extend(self.0.world.prompt_values());
-        Parser { prompt_values, ..self.0.service.parser() }
+        Parser { prompt_values, approver: Some(self.approver()), ..self.0.service.parser() }
+    }
+
+    fn approver(&self) -> Approver {
+        Approver { choices: self.0.choices.clone(), ..self.0.service.0.approver.clone() }
     }
 
     pub(crate) fn edits(&self) -> Edits {
@@ -181,6 +201,19 @@ impl Session {
             tracking: self.0.tracking.clone(),
         }
     }
+}
+
+/// `options` with those that a session keeps from its last turn.
+fn resumed(mut options: SessionOptions, records: &[Record]) -> SessionOptions {
+    for record in records.iter().rev() {
+        if let SessionEvent::TurnStarted { model, effort, work_mode, .. } = &record.event {
+            options.model = model.clone().or(options.model);
+            options.effort = effort.or(options.effort);
+            options.work_mode = *work_mode;
+            break;
+        }
+    }
+    options
 }
 
 impl fmt::Debug for Session {

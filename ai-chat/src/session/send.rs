@@ -8,10 +8,9 @@ use tracing::Instrument;
 use super::state::{Lease, Phase};
 use super::{CommandOutput, Session};
 use crate::agents;
-use crate::approval::Approver;
 use crate::input::{ChatRequest, Input};
 use crate::log::{ChatError, Mode, Recorder, StoreError, Turn, UserMessage};
-use crate::turn::{self, BETWEEN_TURNS, Inbox, TurnContext, TurnSetup};
+use crate::turn::{self, BETWEEN_TURNS, FOCUS, Inbox, TurnContext, TurnSetup};
 
 /// What [`Session::submit`] has done with the input.
 #[derive(Debug)]
@@ -116,6 +115,11 @@ impl Session {
     /// Replaces the conversation so far with a summary, in what the model sees. False if it is too
     /// short for that to save anything.
     pub async fn compact(&self) -> Result<bool, ChatError> {
+        self.compact_on("").await
+    }
+
+    /// The same, with a `focus` that the summary has to keep above all.
+    pub async fn compact_on(&self, focus: &str) -> Result<bool, ChatError> {
         if self.state().turn == 0 {
             return Ok(false);
         }
@@ -123,10 +127,17 @@ impl Session {
         let cancel = CancellationToken::new();
         let opened =
             self.open(Lease::take(&self.0.state, Phase::Busy(cancel.clone()))?, "").await?;
-        let turn = TurnContext::new(self.turn_setup(&opened.recorder, &cancel).await, None);
+        let mut setup = self.turn_setup(&opened.recorder, &cancel).await;
+        if !focus.is_empty() {
+            setup.parser.prompt_values.insert(FOCUS.to_owned(), focus.to_owned());
+        }
+        let turn = TurnContext::new(setup, None);
+        if let Some(focus) = turn.summary_focus() {
+            turn.note_circumstance(FOCUS, focus);
+        }
         let place = format!("{} {}", self.event_count(), turn.options().mode);
         turn.note_circumstance(BETWEEN_TURNS, &place);
-        let shrinking = turn.setup().extensions.compactor.shrink(&turn, None);
+        let shrinking = turn::shrink(&turn, None);
         let result = cancel.run_until_cancelled(shrinking).await;
         opened
             .finish(
@@ -146,13 +157,14 @@ impl Session {
     async fn begin(
         self,
         lease: Lease,
-        input: Input,
+        mut input: Input,
         cancel: CancellationToken,
     ) -> Result<Turn, ChatError> {
         let opened = self.open(lease, &input.message.input).await?;
         if input.carries_out_plan() && self.options().mode == Mode::Plan {
             self.configure(|options| options.mode = Mode::Default);
         }
+        input.message.attachments.append(&mut self.choices().waiting);
         let left = left_besides(&input.message, &opened.left_messages);
         let mut setup = self.turn_setup(&opened.recorder, &cancel).await;
         if left.iter().any(|left| left.plan_only) {
@@ -185,7 +197,7 @@ impl Session {
             roster: agents::roster(&service.agents, parser.prompts().await, self.ai()),
             options: self.options(),
             parser,
-            approver: Approver { choices: self.0.choices.clone(), ..service.approver.clone() },
+            approver: self.approver(),
             edits: self.edits(),
             recorder: recorder.clone(),
             inbox: Arc::new(Inbox::new(recorder.clone())),

@@ -120,6 +120,7 @@ impl ChatService {
             agents: specs.map(|spec| (spec.id.clone(), spec.description.clone())).collect(),
             session_commands: listed.map(|command| command.info()).collect(),
             prompt_values: Default::default(),
+            approver: None,
         }
     }
 

@@ -4,7 +4,9 @@ use serde::Serialize;
 
 use super::Session;
 use crate::hooks::editor::EditorStatus;
-use crate::log::SessionEvent;
+use crate::log::{SelectionReason, SessionEvent};
+use crate::turn::DELEGATING;
+use crate::view;
 
 /// A session at a glance, for a status line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -12,6 +14,8 @@ use crate::log::SessionEvent;
 pub struct SessionStatus {
     /// The model that the next message goes to, as far as that is known before an agent is chosen.
     pub model: String,
+    /// The agent that the next message goes to, if the user has chosen one.
+    pub agent: Option<String>,
     /// The tokens of the last request and its reply. `None` if the provider did not count them, or
     /// the conversation has been shortened since.
     pub context_tokens: Option<u64>,
@@ -38,7 +42,9 @@ impl Session {
     pub fn status(&self) -> SessionStatus {
         let options = self.options();
         let models = self.ai().models();
-        let agent = options.agent.as_deref().unwrap_or("workspace");
+        let chosen =
+            options.agent.clone().or_else(|| self.pinned_agent()).filter(|it| it != DELEGATING);
+        let agent = chosen.as_deref().unwrap_or("workspace");
         let specs = self.0.service.0.agents.iter().map(|it| it.spec());
         let need = specs.filter(|spec| spec.id == agent).find_map(|spec| spec.models.first());
         let own = need.map_or("default/code", |need| models.reference(agent, need));
@@ -46,11 +52,21 @@ impl Session {
         let model = models.candidates(reference).into_iter().next();
         let known = model.as_ref().and_then(|id| models.known(id));
         SessionStatus {
+            agent: chosen.clone(),
             context_tokens: self.context_tokens(),
             context_window: known.as_ref().and_then(|info| info.context_window),
             model: known.map(|info| info.id).or(model).unwrap_or_else(|| "no model".to_owned()),
             files_to_review: self.edits().pending().len(),
         }
+    }
+
+    fn pinned_agent(&self) -> Option<String> {
+        view::live(&self.0.log.borrow()).into_iter().rev().find_map(|record| match &record.event {
+            SessionEvent::AgentSelected { agent, reason: SelectionReason::Mentioned } => {
+                Some(agent.clone())
+            }
+            _ => None,
+        })
     }
 
     /// Usage outside a reply is that of a routing choice or a summary.

@@ -14,7 +14,7 @@ pub(super) struct Input {
     #[serde(alias = "prompt")]
     task: String,
     /// Which agent; by default a copy of you.
-    #[serde(alias = "agentId")]
+    #[serde(alias = "agentId", alias = "subagent_type")]
     agent: Option<String>,
 }
 

@@ -2,6 +2,7 @@
 
 mod ask_user;
 mod delegate;
+mod search_tools;
 mod skills;
 mod update_plan;
 
@@ -14,4 +15,6 @@ pub(crate) fn register(ai: AiBuilder) -> AiBuilder {
         .tool(update_plan::UpdatePlan)
         .tool(ask_user::AskUser)
         .tool(delegate::Delegate)
+        .tool(search_tools::SearchTools)
+        .variable(search_tools::SearchableTools)
 }

@@ -11,6 +11,7 @@ use ai_core::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::input::folder_note;
 use crate::turn::TurnContext;
 
 const READ_SKILL: &str = "read_skill";
@@ -24,10 +25,12 @@ struct ReadSkill;
 
 #[derive(Deserialize, JsonSchema)]
 struct Input {
-    #[serde(alias = "skillName")]
+    #[serde(alias = "skill", alias = "skillName")]
     name: String,
     /// A further file that the skill names, relative to its folder.
     file: Option<String>,
+    /// Where to read on in a long one.
+    offset: Option<usize>,
 }
 
 #[async_trait]
@@ -43,13 +46,21 @@ impl Tool for ReadSkill {
     }
 
     fn is_available(&self, cx: &Context) -> bool {
-        cx.get().is_some_and(|turn: &TurnContext| !turn.prompts().skills().is_empty())
+        cx.get().is_some_and(|turn: &TurnContext| for_models(turn.prompts()).next().is_some())
     }
 
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
         let turn = TurnContext::of(cx)?;
         let cx = cx.clone();
         let skill = find(turn.prompts(), &input.name).map_err(ToolError::new)?.clone();
+        if skill.is_for_user_only
+            && input.file.as_ref().is_none_or(|file| file.to_lowercase().ends_with("skill.md"))
+        {
+            return Err(ToolError::new(format!(
+                "only the user can start this skill, with /{}",
+                skill.name
+            )));
+        }
         let file = input.file.filter(|file| !file.is_empty());
         let title = format!(
             "Read the skill {}{}",
@@ -57,17 +68,31 @@ impl Tool for ReadSkill {
             file.iter().map(|it| format!(": {it}")).collect::<String>()
         );
         Ok(Action::read(title, async move {
-            Ok(match file {
-                Some(file) => read_beside(skill.folder, file, &cx).await?.into(),
-                None => format!(
-                    "{}\n\n(Its folder is {}.)",
-                    turn.prompts().raw(&skill.prompt)?,
-                    skill.folder.display()
-                )
-                .into(),
-            })
+            let whole = match file {
+                Some(file) => read_beside(skill.folder, file, &cx).await?,
+                None => {
+                    format!("{}\n\n{}", turn.prompts().raw(&skill.prompt)?, folder_note(&skill))
+                }
+            };
+            Ok(page(&whole, input.offset.unwrap_or(0), cx.output_limit()).into())
         }))
     }
+}
+
+/// Every step of a skill counts, so a long one comes in pages and does not lose its middle.
+fn page(whole: &str, offset: usize, max_bytes: usize) -> String {
+    let start = whole.floor_char_boundary(offset);
+    let rest = &whole[start..];
+    if rest.len() <= max_bytes {
+        return rest.to_owned();
+    }
+    let most = rest.floor_char_boundary(max_bytes);
+    let end = rest[..most].rfind('\n').map_or(most, |at| at + 1);
+    format!("{}[Read on with offset {}.]", &rest[..end], start + end)
+}
+
+fn for_models(prompts: &Prompts) -> impl Iterator<Item = &Skill> {
+    prompts.skills().iter().filter(|skill| !skill.is_for_user_only)
 }
 
 /// A skill of the user's own lies outside the workspace, where no file tool reaches.
@@ -96,13 +121,18 @@ async fn read_beside(folder: PathBuf, name: String, cx: &Context) -> Result<Stri
 }
 
 fn find<'a>(prompts: &'a Prompts, name: &str) -> Result<&'a Skill, String> {
-    prompts.skills().iter().find(|skill| skill.name == name.trim()).ok_or_else(|| {
-        let names: Vec<_> = prompts.skills().iter().map(|skill| &*skill.name).collect();
-        format!(
-            "there is no skill `{name}`; the skills are: {}",
-            if names.is_empty() { "none".to_owned() } else { names.join(", ") }
-        )
-    })
+    let name = name.trim();
+    let by_other_name =
+        || prompts.skills().iter().find(|it| it.other_name.as_deref() == Some(name));
+    prompts.skills().iter().find(|skill| skill.name == name).or_else(by_other_name).ok_or_else(
+        || {
+            let names: Vec<_> = for_models(prompts).map(|skill| &*skill.name).collect();
+            format!(
+                "there is no skill `{name}`; the skills are: {}",
+                if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+            )
+        },
+    )
 }
 
 /// The turn's prompts, if there is a turn.
@@ -127,12 +157,7 @@ impl Variable for Skills {
 
     async fn resolve(&self, _: Option<&str>, cx: &Context) -> Result<VariableValue, BoxError> {
         let prompts = prompts(cx).await;
-        let lines: Vec<_> = prompts
-            .skills()
-            .iter()
-            .map(|it| format!("- {}: {}", it.name, it.description))
-            .collect();
-        Ok(lines.join("\n").into())
+        Ok(text::fitted_list(for_models(&prompts).map(|it| (&*it.name, &*it.description))).into())
     }
 }
 

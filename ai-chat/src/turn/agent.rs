@@ -35,6 +35,11 @@ pub trait ChatAgent: Send + Sync {
         self.is_routable()
     }
 
+    /// Whether an agent that a file defines with the same id takes its place.
+    fn is_replaceable(&self) -> bool {
+        false
+    }
+
     /// Answers the turn. The future is dropped if the user cancels.
     async fn respond(&self, turn: &TurnContext) -> Result<Outcome, ChatError>;
 }
@@ -51,6 +56,8 @@ pub struct Brief {
     pub prompt: Option<String>,
     /// The tools to offer. Those that are unknown, disabled or cannot work here are left out.
     pub tools: Vec<String>,
+    /// Tools that are not offered after all. Here and in `tools`, `*` at the end of a name stands for any text.
+    pub without_tools: Vec<String>,
     /// Whether the tools of every [`ToolSource`](ai_core::ToolSource) are offered too.
     pub sourced_tools: bool,
     /// Made-up turns that go before the conversation, to show a small model what to do.
@@ -75,6 +82,7 @@ impl Brief {
             system: system.into(),
             prompt: None,
             tools: Vec::new(),
+            without_tools: Vec::new(),
             sourced_tools: false,
             examples: Vec::new(),
             start_with_call: false,

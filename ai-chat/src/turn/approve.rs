@@ -48,6 +48,15 @@ pub(super) fn approve<'a>(
     }
 }
 
+async fn answer_of_hooks(turn: &TurnContext, pending: &PendingCall<'_>) -> Option<Answer> {
+    for hook in turn.hooks().ok()?.iter_mut() {
+        if let answer @ Some(_) = hook.before_question(turn, pending).await {
+            return answer;
+        }
+    }
+    None
+}
+
 async fn ask(
     turn: &TurnContext,
     pending: PendingCall<'_>,
@@ -56,6 +65,19 @@ async fn ask(
     unanswered: Denial,
 ) -> Verdict {
     let PendingCall { call, title, effect, preview } = pending;
+    // What is asked each time is for the user alone to allow.
+    match answer_of_hooks(turn, &pending).await {
+        Some(Answer::Reject(why)) => return Verdict::Denied(Denial::Policy, why),
+        Some(_) if unanswered != Denial::NeedsAnswer => {
+            let permit = turn.setup().approver.permit(
+                &pending,
+                turn.options().mode,
+                grants.contains(&Grant::Sandbox),
+            );
+            return Verdict::Run { permit, was_shown: false };
+        }
+        _ => {}
+    }
     let Some(handler) = turn.choices().on_ask.clone() else {
         let why = reason.map_or_else(String::new, |reason| format!(" ({reason})"));
         return Verdict::Denied(

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ai_core::{
-    Action, CommandRequest, Context, DynTool, Effect, Permit, Preview, Supervisor, ToolCall,
-    ToolError, ToolOutput, ToolSpec, text,
+    Action, Context, DynTool, Effect, Permit, Preview, Supervisor, ToolCall, ToolError, ToolOutput,
+    ToolSpec, text,
 };
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use tracing::Instrument;
 
 use super::TurnContext;
-use super::supervise::Supervision;
+use super::offer::SEARCH_TOOLS;
+use super::supervise::{Supervision, tracked};
 use crate::log::{ChatError, Denial, SessionEvent, ToolStatus};
 
 const PARALLEL_READS: usize = 8;
@@ -91,7 +92,12 @@ pub(super) fn find_tool(
     offered: &[ToolSpec],
 ) -> Result<Arc<dyn DynTool>, ToolError> {
     let names: Vec<_> = offered.iter().map(|spec| spec.name.as_str()).collect();
-    if !names.contains(&&*call.name) {
+    // One that was found in an earlier run of the session needs no new search.
+    let is_found = || {
+        names.contains(&SEARCH_TOOLS)
+            && turn.asked().searchable.iter().any(|it| it.name() == call.name)
+    };
+    if !names.contains(&&*call.name) && !is_found() {
         let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
         return Err(ToolError::new(format!(
             "there is no tool `{}`; the tools are: {names}",
@@ -133,6 +139,8 @@ pub(crate) async fn execute(
         _ => None,
     };
     let effect = if permit.read_only { Effect::Read } else { action.effect() };
+    // A command is tracked as it runs. A server or a tool's own program can change files too.
+    let runs_program = effect == Effect::Execute && command.is_none();
     let title = action.title().to_owned();
     turn.emit(SessionEvent::ToolStarted {
         call: call.id.clone(),
@@ -155,7 +163,17 @@ pub(crate) async fn execute(
         // Nothing acts on the world before the journal knows of it.
         turn.setup().recorder.sync().await?;
     }
-    Ok(without_panic(action.run(None, permit)).await.unwrap_or_else(ToolOutput::from))
+    let work = without_panic(action.run(None, permit));
+    let result = if runs_program { tracked(turn, &call.id, work).await } else { work.await };
+    let mut output = result.unwrap_or_else(ToolOutput::from);
+    #[cfg(feature = "pictures")]
+    for notice in crate::input::fit_pictures(&mut output.pictures).await {
+        turn.notice(notice);
+    }
+    for attachment in output.pictures.drain(..) {
+        turn.attach(attachment);
+    }
+    Ok(output)
 }
 
 /// Records the result of a call that was not let through.
@@ -186,6 +204,11 @@ pub(crate) fn finish(
         // Written back, the stand-in would take the key's place.
         seen.clear();
     }
+    if text.contains('\0') {
+        // Some servers refuse a message that has one, or cut it there.
+        text = text.replace('\0', "␀");
+        seen.clear();
+    }
     if is_error {
         // Most APIs have no flag for it.
         text.insert_str(0, "Error: ");
@@ -206,36 +229,6 @@ pub(crate) fn finish(
     });
     turn.emit_for_session(Vec::from_iter(notice.map(SessionEvent::notice)));
     CallResult { status, text }
-}
-
-/// Runs a command that needs no approval, as a call that the model does not see.
-pub(super) async fn check(
-    turn: &TurnContext,
-    command: &str,
-    max_bytes: usize,
-) -> Result<CallResult, ChatError> {
-    let mut request = CommandRequest::new(command, turn.ai().files()?.root()?);
-    request.time_limit = CommandRequest::LONGEST_TIME;
-    let call = ToolCall::new(ToolCall::fresh_id(), "check", serde_json::Value::Null);
-    let run = async {
-        turn.emit(SessionEvent::ToolStarted {
-            call: call.id.clone(),
-            title: format!("Check with {command}"),
-            effect: Effect::Execute,
-            command: Some(command.to_owned()),
-            sandboxed: false,
-        });
-        turn.setup().recorder.sync().await?;
-        let cx = context(turn, &turn.context().with_output_limit(max_bytes), &call.id);
-        let output = cx.run_command(request, Permit::default()).await;
-        let ToolOutput { text, is_error, .. } = output.map_err(|error| {
-            ChatError::Invalid(format!("the check command cannot run: {error}"))
-        })?;
-        let status = if is_error { ToolStatus::Failed } else { ToolStatus::Done };
-        turn.emit(SessionEvent::tool_finished(&call.id, status, &text));
-        Ok(CallResult { status, text })
-    };
-    Job::new(&call, false, run).run.await
 }
 
 async fn without_panic<T>(

@@ -6,22 +6,24 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use ai_core::{
-    Ai, Attachment, Context, LanguageModel, ModelNeed, ModelRequest, ModelStream, Origin, Progress,
-    Prompts, Reply, ResolvedPrompt, ToolError,
+    Ai, Attachment, Context, Digest, DynTool, LanguageModel, ModelNeed, ModelRequest, ModelStream,
+    Origin, Progress, Prompts, Reply, ResolvedPrompt, ToolError, ToolOutput,
 };
 use ai_support::lock;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::{Brief, CHECK, CallResult, DELEGATING, Extensions, Inbox, Roster, TurnHook, World};
+use super::{
+    Brief, CHECK, CallResult, DELEGATING, Extensions, FOCUS, Inbox, Roster, TurnHook, World,
+};
 use super::{reply, run};
 use crate::approval::{Approver, Ask, Choices, Question};
 use crate::edits::{Edits, Writer};
 use crate::input::{Input, Parser, SlowVariables};
 use crate::log::{
-    ChatError, Limits, Outcome, Record, Recorder, SelectionReason, SessionEvent, SessionOptions,
-    TurnReport, UserMessage,
+    ChatError, Limits, Outcome, Record, Recorder, SelectionReason, SessionEvent, SessionId,
+    SessionOptions, TurnReport, UserMessage,
 };
 use crate::view::{self, Conversation, SessionState};
 
@@ -81,6 +83,8 @@ struct Scope {
 #[derive(Default)]
 pub(crate) struct Asked {
     pub(crate) tools: Vec<String>,
+    /// The tools that are too many to offer, and are searched for.
+    pub(crate) searchable: Vec<Arc<dyn DynTool>>,
     pub(crate) slow_variables: Vec<SlowVariables>,
     /// An agent that is to take the turn over.
     pub(super) agent: Option<(String, SelectionReason)>,
@@ -195,6 +199,7 @@ impl TurnContext {
         let known = self.conversation().known_files.clone();
         let for_progress = self.clone();
         let for_notices = self.clone();
+        let for_questions = self.clone();
         self.setup()
             .parser
             .cx
@@ -204,6 +209,10 @@ impl TurnContext {
             .with_output_limit(Context::DEFAULT_OUTPUT_LIMIT)
             .with_progress(move |progress| for_progress.progress(progress))
             .with_notices(move |text| for_notices.warn_once(text))
+            .with_asker(move |text, options| {
+                let turn = for_questions.clone();
+                async move { turn.ask_user(text, options).await }
+            })
             .with_seen(known.whole)
             .with_recent_files(known.recent)
     }
@@ -265,7 +274,7 @@ impl TurnContext {
         self.emit(SessionEvent::Progress(progress));
     }
 
-    /// Sends `attachment` to the model with the user's last message, and shows the user that it did.
+    /// Sends `attachment` to the model with the user's last message or the last results, and shows the user that it did.
     pub fn attach(&self, attachment: Attachment) {
         if self.world().takes_attachments(self) {
             self.emit(SessionEvent::Attached { attachment, fingerprint: None });
@@ -288,6 +297,43 @@ impl TurnContext {
     /// model is not told. The result's text has at most about `max_bytes`.
     pub async fn check(&self, command: &str, max_bytes: usize) -> Result<CallResult, ChatError> {
         self.world().check(self, command, max_bytes).await
+    }
+
+    /// Does work of your own, such as a hook's program, and shows it as a call with this title. What it changes
+    /// in the workspace can be undone. A replay does not do it, and gives its recorded result.
+    pub async fn run_own(
+        &self,
+        title: &str,
+        work: impl Future<Output = ToolOutput> + Send,
+    ) -> Result<CallResult, ChatError> {
+        self.world().run_own(self, title, work.boxed()).await
+    }
+
+    /// Keeps a message that has just been stored from the model, in later turns too.
+    pub fn withhold(&self, message: &UserMessage) {
+        self.emit(SessionEvent::MessageWithheld {
+            text: Digest::of(message.model_text().as_bytes()),
+        });
+    }
+
+    /// Whether the model still has an attachment of this name.
+    pub fn has_attachment(&self, name: &str) -> bool {
+        self.conversation().has_attachment(name)
+    }
+
+    /// The session's id.
+    pub fn session_id(&self) -> &SessionId {
+        &self.setup().edits.id
+    }
+
+    /// The turn's number, from 1.
+    pub fn number(&self) -> u32 {
+        self.state().turn
+    }
+
+    /// For a [`Compactor`](crate::Compactor): what the user wants the summary to keep above all.
+    pub fn summary_focus(&self) -> Option<&str> {
+        self.setup().parser.prompt_values.get(FOCUS).map(String::as_str)
     }
 
     /// Lets the model answer and call tools until it is done.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use ai_core::{ModelRequest, ToolCall, ToolError, ToolSpec, async_trait};
 
 use super::{Brief, CallResult, TurnContext};
-use crate::log::{ChatError, Limits, Outcome, UserMessage};
+use crate::approval::PendingCall;
+use crate::log::{Answer, ChatError, Limits, Outcome, UserMessage};
 
 /// Takes part in a conversation of a turn. Goal mode and the help for small models are hooks.
 ///
@@ -42,8 +43,41 @@ pub trait TurnHook: Send {
         Ok(())
     }
 
-    /// `call` is about to be prepared. An error becomes its result, and the turn goes on.
-    async fn before_call(&mut self, turn: &TurnContext, call: &ToolCall) -> Result<(), ToolError> {
+    /// `call` is about to be prepared, with the arguments that the hooks leave it. An error becomes its result,
+    /// and the turn goes on.
+    async fn before_call(
+        &mut self,
+        turn: &TurnContext,
+        call: &mut ToolCall,
+    ) -> Result<(), ToolError> {
+        Ok(())
+    }
+
+    /// The user is about to be asked whether `call` may run. An answer takes the place of theirs.
+    async fn before_question(
+        &mut self,
+        turn: &TurnContext,
+        call: &PendingCall<'_>,
+    ) -> Option<Answer> {
+        None
+    }
+
+    /// `call` has its result. What is [attached](TurnContext::attach) here follows the step's results.
+    async fn after_call(
+        &mut self,
+        turn: &TurnContext,
+        call: &ToolCall,
+        result: &CallResult,
+    ) -> Result<(), ChatError> {
+        Ok(())
+    }
+
+    /// The conversation is about to be shortened. `is_asked` if the user has asked for that. An error stops it.
+    async fn before_compaction(
+        &mut self,
+        turn: &TurnContext,
+        is_asked: bool,
+    ) -> Result<(), ChatError> {
         Ok(())
     }
 
@@ -64,6 +98,8 @@ pub struct Step<'a> {
     pub calls: &'a [ToolCall],
     /// The result of each.
     pub results: &'a [CallResult],
+    /// What the model has said.
+    pub text: &'a str,
     /// How many bytes a result may have.
     pub max_result_bytes: usize,
     /// Whether the conversation was shortened just before this step.

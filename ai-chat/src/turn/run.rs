@@ -107,13 +107,20 @@ pub(super) async fn converse(turn: &TurnContext, mut brief: Brief) -> Result<Out
             base.tool_choice = ToolChoice::Required;
         }
 
-        let Answered { calls, finish, is_blank, .. } =
+        let Answered { mut calls, finish, is_blank, .. } =
             request(turn, &brief, &base, &mut window).await?;
-        let results = run_calls(turn, &calls, &base.tools, max_result_bytes).await?;
+        let text = turn.conversation().last_reply_text();
+        // What the model saw when it made these calls, not what they will show it.
+        let cx = turn
+            .context()
+            .with_output_limit(max_result_bytes)
+            .with_pictures(info.can(Capability::Images));
+        let results = run_calls(turn, &mut calls, &base.tools, &cx).await?;
         let step = Step {
             tools: &base.tools,
             calls: &calls,
             results: &results,
+            text: &text,
             max_result_bytes,
             was_compacted,
         };
@@ -241,31 +248,44 @@ async fn attempt(
 /// depends on them.
 async fn run_calls(
     turn: &TurnContext,
-    calls: &[ToolCall],
+    calls: &mut [ToolCall],
     offered: &[ToolSpec],
-    max_result_bytes: usize,
+    cx: &Context,
 ) -> Result<Vec<CallResult>, ChatError> {
-    // What the model saw when it made these calls, not what they will show it.
-    let cx = turn.context().with_output_limit(max_result_bytes);
     let mut results = Vec::new();
     // Sub-agents run beside each other, but may edit what another call looks at.
-    for group in calls.chunk_by(|a, b| (a.name == DELEGATE) == (b.name == DELEGATE)) {
+    for group in calls.chunk_by_mut(|a, b| (a.name == DELEGATE) == (b.name == DELEGATE)) {
         let mut reads = Vec::new();
         for call in group {
             let mut tool = calls::find_tool(turn, call, offered);
             for hook in turn.hooks()?.iter_mut() {
                 tool = hook.before_call(turn, call).await.and(tool);
             }
-            let job =
-                turn.world().call(turn, call, tool, calls::context(turn, &cx, &call.id)).await;
+            let call = &*call;
+            let job = turn.world().call(turn, call, tool, calls::context(turn, cx, &call.id)).await;
             if job.is_read {
-                reads.push(job);
+                reads.push((call, job));
             } else {
-                results.extend(calls::in_parallel(std::mem::take(&mut reads)).await?);
-                results.push(job.run.await?);
+                results.extend(run_jobs(turn, std::mem::take(&mut reads)).await?);
+                results.extend(run_jobs(turn, vec![(call, job)]).await?);
             }
         }
-        results.extend(calls::in_parallel(reads).await?);
+        results.extend(run_jobs(turn, reads).await?);
+    }
+    Ok(results)
+}
+
+/// Runs the jobs side by side, and then shows the hooks their results.
+async fn run_jobs(
+    turn: &TurnContext,
+    jobs: Vec<(&ToolCall, Job<'_>)>,
+) -> Result<Vec<CallResult>, ChatError> {
+    let (calls, jobs): (Vec<_>, _) = jobs.into_iter().unzip();
+    let results = calls::in_parallel(jobs).await?;
+    for (call, result) in calls.into_iter().zip(&results) {
+        for hook in turn.hooks()?.iter_mut() {
+            hook.after_call(turn, call, result).await?;
+        }
     }
     Ok(results)
 }

@@ -21,9 +21,17 @@ pub(crate) async fn begin(
     let mut message = input.message.clone();
     // A broken note fails the turn, but only once the message is safe.
     let notes = notes(&turn).await.map(|notes| message.notes = notes);
-    let SessionOptions { mode, approval, work_mode, .. } = *turn.options();
+    let SessionOptions { mode, approval, work_mode, model, effort, .. } = turn.options().clone();
     let number = turn.state().turn + 1;
-    turn.emit(SessionEvent::TurnStarted { turn: number, message, mode, approval, work_mode });
+    turn.emit(SessionEvent::TurnStarted {
+        turn: number,
+        message,
+        mode,
+        approval,
+        work_mode,
+        model,
+        effort,
+    });
 
     let mut agent = input.agent.take();
     for mut left in left {
@@ -36,9 +44,9 @@ pub(crate) async fn begin(
         agent = agent.or(left.agent.take().filter(|(id, _)| roster.get(id).is_ok()));
         turn.receive(left);
     }
-    for notice in notices.iter().chain(&turn.prompts().warnings()).chain(&roster.warnings) {
-        turn.warn_once(notice);
-    }
+    notices.iter().for_each(|notice| turn.warn_once(notice));
+    turn.tell_of_sources(&turn.prompts().warnings());
+    turn.tell_of_sources(&roster.warnings);
     turn.tell_of_sources(&replaced_prompts(&turn));
     if !input.tools.is_empty() {
         turn.note_circumstance(ASKED_TOOLS, &input.tools.join(" "));

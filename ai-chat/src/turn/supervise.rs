@@ -65,15 +65,20 @@ impl Supervisor for Supervision {
     }
 
     async fn wait(&self, cx: &Context, process: &Process, time: Duration) {
-        let edits = &self.0.setup().edits;
-        let writer = self.0.writer();
-        let call = cx.call().unwrap_or_default();
-        let begun = edits.begin_command(&writer, call).await;
-        process.wait(time).await;
-        if let Err(error) = begun.and(edits.end_command(&writer, call).await) {
-            self.give_up(&error);
-        }
+        tracked(&self.0, cx.call().unwrap_or_default(), process.wait(time)).await;
     }
+}
+
+/// Does `work`, and records what changes in the workspace meanwhile as the doing of `call`.
+pub(super) async fn tracked<T>(turn: &TurnContext, call: &str, work: impl Future<Output = T>) -> T {
+    let edits = &turn.setup().edits;
+    let writer = turn.writer();
+    let begun = edits.begin_command(&writer, call).await;
+    let result = work.await;
+    if let Err(error) = begun.and(edits.end_command(&writer, call).await) {
+        Supervision(turn.clone()).give_up(&error);
+    }
+    result
 }
 
 impl Supervision {

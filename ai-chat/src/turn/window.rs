@@ -65,8 +65,16 @@ pub(super) async fn make_room(turn: &TurnContext, window: &mut Window) -> Result
     if before <= room * 4 / 5 || before <= window.floor {
         return Ok(false);
     }
-    turn.setup().extensions.compactor.shrink(turn, Some(room)).await?;
+    shrink(turn, Some(room)).await?;
     let after = turn.conversation().size();
     window.floor = after + room / 10;
     Ok(after < before)
+}
+
+/// Tells the hooks, and has the compactor shorten the conversation.
+pub(crate) async fn shrink(turn: &TurnContext, room: Option<usize>) -> Result<bool, ChatError> {
+    for hook in turn.hooks()?.iter_mut() {
+        hook.before_compaction(turn, room.is_none()).await?;
+    }
+    turn.setup().extensions.compactor.shrink(turn, room).await
 }

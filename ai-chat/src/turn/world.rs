@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use ai_core::{
     Context, DynTool, LanguageModel, ModelNeed, ModelRequest, ModelStream, ResolvedPrompt,
-    ToolCall, ToolError, async_trait,
+    ToolCall, ToolError, ToolOutput, async_trait,
 };
 use futures::future::BoxFuture;
 
 use super::{Brief, CallResult, Job, Offer, TurnContext};
-use super::{calls, inbox, offer, run};
+use super::{inbox, offer, own_calls, run};
 use crate::log::{ChatError, UserMessage};
 
 /// The keys of [circumstances](ai_core::Caller::circumstances): the tools that the first message names,
@@ -18,6 +18,10 @@ use crate::log::{ChatError, UserMessage};
 pub(crate) const ASKED_TOOLS: &str = "option:tools";
 pub(crate) const CHECK: &str = "option:check";
 pub(crate) const BETWEEN_TURNS: &str = "option:compact";
+/// What that summary is to keep above all.
+pub(crate) const FOCUS: &str = "option:focus";
+/// The tools of sources that their names do not give away as such.
+pub(crate) const SOURCED_TOOLS: &str = "option:sourced";
 
 /// The models, the tools and the user, as a turn meets them. Each method's default is the real thing,
 /// and a world that only pretends overrides it.
@@ -76,7 +80,17 @@ pub(crate) trait World: Send + Sync {
         command: &str,
         max_bytes: usize,
     ) -> Result<CallResult, ChatError> {
-        calls::check(turn, command, max_bytes).await
+        own_calls::check(turn, command, max_bytes).await
+    }
+
+    /// Does other work that no model has called for.
+    async fn run_own(
+        &self,
+        turn: &TurnContext,
+        title: &str,
+        work: BoxFuture<'_, ToolOutput>,
+    ) -> Result<CallResult, ChatError> {
+        own_calls::run(turn, title, work).await
     }
 
     fn has_steering(&self, turn: &TurnContext) -> bool {

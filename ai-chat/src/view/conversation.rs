@@ -4,11 +4,15 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use std::ops::Range;
 
-use ai_core::{AssistantMessage, Attachment, Content, Effect, Message, Replayed, ToolResult, text};
+use ai_core::{
+    AssistantMessage, Attachment, Content, Digest, Effect, Message, Replayed, ToolResult, text,
+};
 
 use super::entry::Entry;
 use super::known_files::{KnownFiles, Lesson};
-use crate::log::{ChangeCause, FileRecord, SessionEvent, StoredFile, ToolStatus, attached};
+use crate::log::{
+    ChangeCause, FileRecord, SessionEvent, StoredFile, ToolStatus, attached, attachment_start,
+};
 
 pub(super) const INTERRUPTED: &str =
     "The turn was interrupted before this call gave a result. It may have run in part.";
@@ -19,6 +23,8 @@ pub(crate) struct Conversation {
     call_ids: HashSet<String>,
     /// The model whose reply has begun. The reply becomes an entry with its first output.
     answering: Option<String>,
+    /// The last entry ends with a request, which stays last.
+    ends_with_request: bool,
     /// How many replies have begun in the last turn.
     pub(crate) replies: usize,
     /// Whether anything but the editor's context has been attached in the last turn.
@@ -34,6 +40,13 @@ impl Conversation {
     pub(crate) fn apply(&mut self, event: &SessionEvent) {
         self.apply_to_entries(event);
         self.apply_to_files(event);
+        match event {
+            SessionEvent::TurnStarted { .. }
+            | SessionEvent::Steered { .. }
+            | SessionEvent::Prompted { .. } => self.ends_with_request = true,
+            SessionEvent::ReplyStarted { .. } => self.ends_with_request = false,
+            _ => {}
+        }
     }
 
     fn apply_to_files(&mut self, event: &SessionEvent) {
@@ -99,11 +112,19 @@ impl Conversation {
                 self.has_attached |= fingerprint.is_none();
                 let content = attached(attachment);
                 match self.entries.last_mut() {
-                    // The request stays last.
-                    Some(Entry::User(pieces)) => {
-                        pieces.insert(pieces.len().saturating_sub(1), content)
-                    }
+                    Some(Entry::User(pieces)) => pieces.insert(
+                        pieces.len().saturating_sub(self.ends_with_request.into()),
+                        content,
+                    ),
                     _ => self.entries.push(Entry::User(vec![content])),
+                }
+            }
+            SessionEvent::MessageWithheld { text: digest } => {
+                let is_it = |piece: &Content| matches!(piece, Content::Text(text) if Digest::of(text.as_bytes()) == *digest);
+                let has_it = |entry: &Entry| matches!(entry, Entry::User(pieces) if pieces.iter().any(is_it));
+                if let Some(at) = self.entries.iter().rposition(has_it) {
+                    self.entries[at] = Entry::User(Vec::new());
+                    self.forget(|entry, _| entry == at);
                 }
             }
             SessionEvent::Prompted { text } => self.entries.push(Entry::user(text)),
@@ -180,6 +201,23 @@ impl Conversation {
 
     pub(crate) fn ends_with_reply(&self) -> bool {
         matches!(self.entries.last(), Some(Entry::Reply { .. }))
+    }
+
+    /// The text of the reply that the conversation ends with.
+    pub(crate) fn last_reply_text(&self) -> String {
+        match self.entries.last() {
+            Some(Entry::Reply { message, .. }) => message.text.clone(),
+            _ => String::new(),
+        }
+    }
+
+    pub(crate) fn has_attachment(&self, name: &str) -> bool {
+        let start = attachment_start(name);
+        let is_it =
+            |piece: &Content| matches!(piece, Content::Text(text) if text.starts_with(&start));
+        self.entries
+            .iter()
+            .any(|entry| matches!(entry, Entry::User(pieces) if pieces.iter().any(is_it)))
     }
 
     /// The index of the first entry after the last reply.

@@ -124,6 +124,9 @@ impl SessionState {
                 }
                 progress.requests.push(message.model_text().to_owned());
             }
+            SessionEvent::MessageWithheld { text } => {
+                progress.requests.retain(|request| Digest::of(request.as_bytes()) != *text)
+            }
             SessionEvent::AgentSelected { agent, reason } => {
                 self.agent.clone_from(agent);
                 if *reason == SelectionReason::Mentioned {
@@ -213,10 +216,7 @@ impl TurnProgress {
                 (ToolStatus::Cancelled, "The turn was interrupted, so this call did not run.")
             };
             let printed = open.output.as_ref().map(|output| {
-                format!(
-                    " Its output until then:\n{}",
-                    text::without_escapes(output.text().trim_end())
-                )
+                format!(" Its output until then:\n{}", text::as_displayed(output.text().trim_end()))
             });
             let text = format!("{text}{}", printed.unwrap_or_default());
             SessionEvent::tool_finished(&open.id, status, &text).within(&open.within)
@@ -236,7 +236,9 @@ impl TurnProgress {
     }
 
     fn start(&mut self, id: &str, within: Vec<String>, effect: Effect, command: Option<String>) {
-        self.is_unverified &= effect != Effect::Execute;
+        // A hook's program, such as a formatter, verifies nothing.
+        let is_hook = command.is_none() && !self.is_open_call(id);
+        self.is_unverified &= effect != Effect::Execute || is_hook;
         if effect == Effect::Edit {
             id.clone_into(&mut self.last_edit);
         }

@@ -49,7 +49,7 @@ impl TurnHook for Busybody {
         Ok(())
     }
 
-    async fn before_call(&mut self, _: &TurnContext, call: &ToolCall) -> Result<(), ToolError> {
+    async fn before_call(&mut self, _: &TurnContext, call: &mut ToolCall) -> Result<(), ToolError> {
         if call.name == "echo" { Err(ToolError::new("no echoes")) } else { Ok(()) }
     }
 

@@ -120,7 +120,7 @@ async fn completions() {
         ("#file:ma", vec!["#file:ma.rs", "#file:\"ma 2.rs\""]),
         ("~ec", vec!["~echo"]),
         ("/h", vec!["/hi"]),
-        ("/re", vec!["/redo", "/rewind", "/revert", "/review", "/reject"]),
+        ("/re", vec!["/redo", "/rewind", "/revert", "/review", "/reject", "/rename"]),
         ("then /re", vec![]),
     ] {
         let found = rig.chat.complete(&format!("{input} later"), input.len()).await;

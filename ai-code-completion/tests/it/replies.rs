@@ -126,3 +126,11 @@ async fn no_text_cursor_or_reply_upsets_it() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_remark_is_no_code_but_can_be_a_comment() {
+    let remark = "I would need more context to complete this line.";
+    check_chat("let sum = ‸\n", remark, "").await;
+    check_chat("// ‸\n", remark, remark).await;
+    check_chat("let all = ‸\n", "Vec::from_iter(a as b).", "Vec::from_iter(a as b).").await;
+}

@@ -143,6 +143,14 @@ impl AiBuilder {
         self
     }
 
+    /// Adds a folder such as `.claude`, with `skills/`, `commands/` and `agents/` as Claude Code has them.
+    /// It wins over earlier ones.
+    pub fn claude_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        let folder = folder.into();
+        self.prompts.claude_folders.push(folder.clone());
+        self.skill_folder(folder.join("skills"))
+    }
+
     /// Uses the prompt `variant` as the system prompt of `agent`.
     pub fn prompt_variant(mut self, agent: impl Into<String>, variant: impl Into<String>) -> Self {
         self.prompts.variants.insert(agent.into(), variant.into());
@@ -180,6 +188,18 @@ impl AiBuilder {
     /// Excludes a file or folder, given by its real absolute path, whatever `.orielignore` says.
     pub fn exclude(mut self, path: impl Into<PathBuf>) -> Self {
         self.policy.hidden.push(path.into());
+        self
+    }
+
+    /// Excludes what fits a pattern of `.gitignore`, from a root.
+    pub fn exclude_pattern(mut self, pattern: &str) -> Self {
+        self.policy.exclude(pattern);
+        self
+    }
+
+    /// Sets what `~` stands for in a path. Without this, such a path is refused.
+    pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.policy.home = Some(folder.into());
         self
     }
 

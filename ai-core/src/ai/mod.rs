@@ -1,5 +1,6 @@
 mod builder;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -78,13 +79,9 @@ impl Ai {
 
     /// The sources' tools as they were last known. Of two with one name, the first counts.
     pub fn sourced_tools(&self) -> Vec<Arc<dyn DynTool>> {
-        let mut found: Vec<Arc<dyn DynTool>> = Vec::new();
-        for tool in self.tool_sources().iter().flat_map(|source| source.tools()) {
-            if self.tools().iter().chain(&found).all(|other| other.name() != tool.name()) {
-                found.push(tool);
-            }
-        }
-        found
+        let mut names: HashSet<_> = self.tools().iter().map(|it| it.name().to_owned()).collect();
+        let all = self.tool_sources().iter().flat_map(|source| source.tools());
+        all.filter(|tool| names.insert(tool.name().to_owned())).collect()
     }
 
     /// The sources' slash commands as they were last known.

@@ -148,12 +148,32 @@ fn into_object(arguments: Value) -> Result<Map<String, Value>, String> {
         Value::Null => Ok(Map::new()),
         Value::String(text) if text.trim().is_empty() => Ok(Map::new()),
         // Recursive, because some servers encode the arguments twice.
-        Value::String(text) => match serde_json::from_str(&text) {
+        Value::String(text) => match serde_json::from_str(&text)
+            .or_else(|_| serde_json::from_str(&escape_line_breaks(&text)))
+        {
             Ok(value) => into_object(value).map_err(|_| text),
             Err(_) => Err(text),
         },
         other => Err(other.to_string()),
     }
+}
+
+/// JSON with the raw line breaks and tabs in its strings escaped. A model that writes those does so again
+/// when it is refused.
+fn escape_line_breaks(json: &str) -> String {
+    let mut out = String::with_capacity(json.len());
+    let mut is_in_string = false;
+    let mut is_escaped = false;
+    for character in json.chars() {
+        if is_in_string && !is_escaped && matches!(character, '\n' | '\r' | '\t') {
+            out.extend(character.escape_default());
+        } else {
+            out.push(character);
+        }
+        is_in_string ^= character == '"' && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+    }
+    out
 }
 
 /// What a tool call gave.

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::claude::{listed_tools, tools_called};
 use super::folders::{Found, name, named, templates};
 use super::template::{Template, problem, read_text, split_front_matter, yaml};
 use super::{PromptError, PromptSource};
+use crate::text::FrontMatter;
 
 /// An agent from an `agent.md` or a `customAgents.yml`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -27,6 +29,43 @@ pub struct CustomAgent {
 
     /// Where it is defined.
     pub file: PathBuf,
+    /// The tools that its file gives it, besides those that its prompt names. `*` at the end of a name
+    /// stands for any text.
+    pub tools: Option<Vec<String>>,
+    /// Those of them that it does not get after all.
+    pub without_tools: Vec<String>,
+    /// The skills that it starts with.
+    pub skills: Vec<String>,
+    /// How many replies it may make in a turn.
+    pub max_steps: Option<u32>,
+}
+
+impl CustomAgent {
+    pub(super) fn new(
+        id: &str,
+        name: String,
+        prompt: String,
+        file: &Path,
+        front: &FrontMatter,
+    ) -> Self {
+        let mut without_tools = listed_tools(front, "disallowedtools").unwrap_or_default();
+        if front.text("permissionmode").is_some_and(|mode| mode == "plan") {
+            without_tools.extend(["Edit", "Write", "Bash"].into_iter().flat_map(tools_called));
+        }
+        Self {
+            id: id.to_owned(),
+            description: front.text("description").unwrap_or_else(|| name.clone()),
+            name,
+            model: None,
+            show_in_chat: true,
+            prompt,
+            file: file.to_owned(),
+            tools: listed_tools(front, "tools"),
+            without_tools,
+            skills: front.list("skills").unwrap_or_default(),
+            max_steps: front.text("maxturns").and_then(|it| it.parse().ok()),
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -39,11 +78,16 @@ struct Fields {
     model: Option<String>,
     show_in_chat: Option<bool>,
     prompt: Option<String>,
+    #[serde(skip)]
+    front: FrontMatter,
 }
 
 impl Found {
     pub(super) fn read_agents(&mut self, scope: &[PathBuf]) {
-        for folder in named(scope, "agents").map(|it| self.entries(it)).unwrap_or_default() {
+        let mut folders = named(scope, "agents").map(|it| self.entries(it)).unwrap_or_default();
+        folders.retain(|folder| folder.is_dir());
+        self.agent_ids.extend(folders.iter().map(|folder| name(folder).to_owned()));
+        for folder in folders {
             let entries = self.entries(&folder);
             let read = named(&entries, "agent.md")
                 .map(|file| self.read_markdown(file, name(&folder), &entries));
@@ -72,7 +116,16 @@ impl Found {
                 "an agent starts with its `name` and `description` between `---` lines",
             )
         })?;
-        let fields: Fields = yaml(front, &source, 1)?;
+        let front = FrontMatter::parse(front);
+        let fields = Fields {
+            id: front.text("id"),
+            name: front.text("name"),
+            description: front.text("description"),
+            model: front.text("defaultllm"),
+            show_in_chat: front.flag("showinchat"),
+            prompt: None,
+            front,
+        };
         if let Some(other) = fields.id.as_ref().filter(|other| *other != id) {
             return Err(problem(
                 &source,
@@ -154,17 +207,15 @@ impl Found {
                 .filter(|it| !it.is_empty())
         };
         let name = given(fields.name).unwrap_or_else(|| id.to_owned());
-        let has_twin = self.agents.iter().any(|agent| agent.name == name);
-        self.agents.push(CustomAgent {
-            id: id.to_owned(),
-            prompt: format!("{}_prompt", if has_twin { id } else { &name }),
-            description: given(fields.description).unwrap_or_else(|| name.clone()),
-            name,
-            model: given(fields.model),
-            show_in_chat: fields.show_in_chat != Some(false),
-
-            file: file.to_owned(),
-        });
+        // A copy of an agent often still has the original's name, which its prompt goes by.
+        let has_twin =
+            self.agents.iter().any(|agent| agent.name == name) || self.agent_ids.contains(&name);
+        let prompt = format!("{}_prompt", if has_twin { id } else { &name });
+        let mut agent = CustomAgent::new(id, name, prompt, file, &fields.front);
+        agent.description = given(fields.description).unwrap_or(agent.description);
+        agent.model = given(fields.model);
+        agent.show_in_chat = fields.show_in_chat != Some(false);
+        self.agents.push(agent);
         Ok(self.agents.last_mut())
     }
 }
@@ -175,10 +226,11 @@ fn list_entries(text: &str) -> Vec<(usize, String)> {
         let rest = line.trim_start_matches(' ');
         (rest.starts_with("- ") || rest.trim_end() == "-").then_some(line.len() - rest.len())
     };
-    let indent = text.lines().find_map(dash);
+    let indent = text.lines().find_map(dash).unwrap_or(0);
     let mut entries = vec![(1, String::new())];
     for (number, line) in (1..).zip(text.lines()) {
-        if indent.is_some() && dash(line) == indent {
+        // One entry may be indented less than the first, by a slip.
+        if dash(line).is_some_and(|at| at <= indent) {
             entries.push((number, String::new()));
         }
         // Theia writes prompts folded, and means their line breaks.

@@ -1,5 +1,7 @@
 //! The arguments of a slash command.
 
+use super::template::Template;
+
 #[derive(Debug)]
 pub(super) struct Arguments {
     all: String,
@@ -32,25 +34,59 @@ impl Arguments {
         Some(Self { all: all.to_owned(), words })
     }
 
-    /// `text` with `$ARGUMENTS`, `$0`, `$1` and so on filled in, in one pass.
-    pub(super) fn fill(&self, text: &str) -> String {
+    /// `text`, which is a part of `template`, with `$ARGUMENTS`, `$0`, `$1` and so on filled in, in one pass.
+    pub(super) fn fill(&self, text: &str, template: &Template) -> String {
         let mut parts = text.split('$');
         let mut filled = parts.next().unwrap_or_default().to_owned();
         for part in parts {
-            if filled.ends_with('\\') && part.starts_with(|c: char| c.is_ascii_digit()) {
+            if filled.ends_with('\\')
+                && part.starts_with(|c: char| c.is_ascii_digit())
+                && template.has_numbered_arguments
+            {
                 filled.pop();
                 filled.extend(["$", part]);
                 continue;
             }
-            let digits = part.bytes().take_while(u8::is_ascii_digit).count();
-            let word = part[..digits].parse().ok().and_then(|index: usize| self.words.get(index));
-            let (value, rest) = match (part.strip_prefix("ARGUMENTS"), word) {
-                (Some(rest), _) => (self.all.as_str(), rest),
-                (None, Some(word)) => (word.as_str(), &part[digits..]),
-                (None, None) => ("$", part),
-            };
-            filled.extend([value, rest]);
+            filled.extend(match self.placeholder(part, template) {
+                Some((None, rest)) => [&self.all, rest],
+                Some((Some(index), rest)) => [&self.words[index], rest],
+                None => ["$", part],
+            });
         }
         filled
+    }
+
+    /// Whether `template` has a place for every word.
+    pub(super) fn fit_into(&self, template: &Template) -> bool {
+        let parts = template.body.split('$').skip(1);
+        let used: Vec<_> =
+            parts.filter_map(|part| Some(self.placeholder(part, template)?.0)).collect();
+        used.contains(&None) || (1..self.words.len()).all(|index| used.contains(&Some(index)))
+    }
+
+    /// If the text after a `$` stands for arguments: which word, or `None` for all, and the rest of the text.
+    fn placeholder<'a>(
+        &self,
+        part: &'a str,
+        template: &Template,
+    ) -> Option<(Option<usize>, &'a str)> {
+        let word = |index: usize, rest| (index < self.words.len()).then_some((Some(index), rest));
+        if let Some(rest) = part.strip_prefix("ARGUMENTS") {
+            let indexed = rest.strip_prefix('[').and_then(|it| it.split_once(']'));
+            return match indexed.and_then(|(index, rest)| Some((index.parse::<u8>().ok()?, rest))) {
+                Some((index, rest)) => word(usize::from(index) + 1, rest),
+                None => Some((None, rest)),
+            };
+        }
+        let (digits, rest) = part.split_at(part.bytes().take_while(u8::is_ascii_digit).count());
+        let is_price = rest
+            .strip_prefix(['.', ','])
+            .is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()));
+        if is_price || !template.has_numbered_arguments {
+            return None;
+        }
+        // Claude Code has counted from 1, and now counts from 0. Only a `$0` tells which a file means.
+        let counts_from_zero = template.is_literal && template.body.contains("$0");
+        word(usize::from(digits.parse::<u8>().ok()?) + usize::from(counts_from_zero), rest)
     }
 }

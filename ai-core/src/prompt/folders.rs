@@ -13,6 +13,8 @@ use super::{CustomAgent, EXTENSION, PromptError, PromptSource, PromptSources, Sk
 pub(super) struct Found {
     pub(super) templates: BTreeMap<String, Result<Arc<Template>, PromptError>>,
     pub(super) agents: Vec<CustomAgent>,
+    /// Those of the agents' folders that have been seen so far.
+    pub(super) agent_ids: Vec<String>,
     pub(super) skills: Vec<Skill>,
     /// What is missing from the others, and why.
     pub(super) problems: Vec<PromptError>,
@@ -33,7 +35,8 @@ impl Found {
             scopes.push(entries);
         }
         scopes.iter().for_each(|entries| found.read_agents(entries));
-        sources.skill_folders.iter().rev().for_each(|folder| found.read_skills(folder));
+        sources.skill_folders.iter().rev().for_each(|folder| found.read_skills(folder, 0));
+        sources.claude_folders.iter().rev().for_each(|folder| found.read_claude_folder(folder));
         found.agents.sort_by(|a, b| a.id.cmp(&b.id));
         found.skills.sort_by(|a, b| a.name.cmp(&b.name));
         found

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::PromptSources;
+use crate::Files;
 
 /// Whether `path` came with the workspace, and leads to something that a model may not see.
 pub(super) fn leads_astray(sources: &PromptSources, path: &Path) -> bool {
@@ -23,8 +24,11 @@ pub(super) fn leads_astray(sources: &PromptSources, path: &Path) -> bool {
         }),
         None => {
             let users_own = sources.folders.iter().chain(&sources.skill_folders);
-            let users_own = users_own.filter(|folder| !is_confined(folder));
-            !users_own.filter_map(|it| it.canonicalize().ok()).any(|it| real.starts_with(it))
+            let mut users_own = users_own.filter(|folder| !is_confined(folder));
+            // A repository's folders above the workspace are its own too, as long as they are no links.
+            let is_above = sources.confined.iter().any(|folder| real.starts_with(folder))
+                && !Files::is_secret(&real);
+            !is_above && !users_own.any(|it| it.canonicalize().is_ok_and(|it| real.starts_with(it)))
         }
     }
 }

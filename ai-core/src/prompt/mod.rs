@@ -4,6 +4,7 @@ mod agents;
 mod arguments;
 mod blocks;
 mod check;
+mod claude;
 mod folders;
 mod links;
 mod render;
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use agents::CustomAgent;
+pub use claude::tools_called;
 pub use resolved::{Origin, ResolvedPrompt, Span};
 pub use skills::Skill;
 pub use template::{PromptMetadata, PromptSource};
@@ -58,6 +60,7 @@ pub(crate) struct PromptSources {
     /// Those of `folders` that hold only agents.
     pub(crate) agent_folders: Vec<PathBuf>,
     pub(crate) skill_folders: Vec<PathBuf>,
+    pub(crate) claude_folders: Vec<PathBuf>,
     /// The folders that came with the workspace, and that workspace.
     pub(crate) confined: Vec<PathBuf>,
     pub(crate) files: Option<Files>,
@@ -124,7 +127,11 @@ impl Prompts {
             }
             _ => None,
         };
-        let is_meant = |id: &&String| self.sources.built_in.keys().any(|it| id.starts_with(it));
+        let is_meant = |id: &&String| {
+            // `init` has no variant `initial-tasks`.
+            let is_its = |it: &String| *id == it || it.contains('-') && id.starts_with(it);
+            self.sources.built_in.keys().any(is_its) && !self.is_plain(id)
+        };
         let ids = self.found.templates.keys().filter(is_meant);
         ids.filter_map(|id| Some((id.as_str(), own(id)?))).collect()
     }
@@ -210,6 +217,17 @@ impl Prompts {
         let name = self.metadata(id)?.command_name.unwrap_or_else(|| id.to_owned());
         let arguments = arguments::Arguments::parse(&name, arguments);
         Renderer::new(self, &[], cx).render(id, arguments.as_ref()).await
+    }
+
+    /// Whether the command has a place for all of `arguments`.
+    pub fn takes_arguments(&self, id: &str, arguments: &str) -> bool {
+        let arguments = arguments::Arguments::parse(id, arguments);
+        arguments.zip(self.template(id).ok()).is_none_or(|(arguments, it)| arguments.fit_into(&it))
+    }
+
+    /// Whether the prompt is Markdown and no template, as a skill or one of Claude Code's commands is.
+    pub fn is_plain(&self, id: &str) -> bool {
+        self.template(id).is_ok_and(|template| template.is_literal)
     }
 
     /// A tool as the model is to see it, described by the prompt `tool-<name>`.

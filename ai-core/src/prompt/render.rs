@@ -49,6 +49,8 @@ pub(super) struct Renderer<'a> {
     cx: &'a Context,
     /// So that a condition and its body agree, and a slow variable is asked once.
     resolved: HashMap<String, Result<String, Missing>>,
+    /// The names and texts of the values that come in several parts, so that each keeps its origin.
+    parts: HashMap<String, Vec<(String, String)>>,
     stack: Vec<String>,
     includes: usize,
     out: ResolvedPrompt,
@@ -61,6 +63,7 @@ impl<'a> Renderer<'a> {
             values,
             cx,
             resolved: Default::default(),
+            parts: Default::default(),
             stack: Default::default(),
             includes: 0,
             out: Default::default(),
@@ -86,8 +89,9 @@ impl<'a> Renderer<'a> {
         self.out.warnings.extend(template.warning.iter().map(PromptError::to_string));
         self.stack.push(id.to_owned());
         self.includes += 1;
-        let fill =
-            |text| arguments.map_or(Cow::from(text), |arguments| arguments.fill(text).into());
+        let fill = |text| {
+            arguments.map_or(Cow::from(text), |arguments| arguments.fill(text, &template).into())
+        };
         for piece in self.visible_pieces(&template).await? {
             match piece.kind {
                 Kind::Variable(marker) => self.variable(&fill(marker), &template, piece).await?,
@@ -153,7 +157,10 @@ impl<'a> Renderer<'a> {
             }
             _ => match self.value(marker).await {
                 Ok(value) => {
-                    self.push(&value, Origin::Variable(marker.to_owned()), template, piece);
+                    let whole = || vec![(marker.to_owned(), value)];
+                    for (name, text) in self.parts.get(marker).cloned().unwrap_or_else(whole) {
+                        self.push(&text, Origin::Variable(name), template, piece);
+                    }
                     return Ok(());
                 }
                 Err(why) => why,
@@ -204,8 +211,15 @@ impl<'a> Renderer<'a> {
                     Ok(VariableValue::Text(text)) => Ok(text),
                     Ok(VariableValue::Attachment(attachment)) => Ok(attachment.text),
                     Ok(VariableValue::Attachments(all)) => {
-                        let named = all.iter().map(|it| format!("{}\n{}", it.name, it.text));
-                        Ok(named.collect::<Vec<_>>().join("\n"))
+                        let parts = all.iter().enumerate().map(|(index, it)| {
+                            let gap = if index > 0 { "\n" } else { "" };
+                            (
+                                format!("{marker}:{}", it.name),
+                                format!("{gap}{}\n{}", it.name, it.text),
+                            )
+                        });
+                        let parts = self.parts.entry(marker.to_owned()).or_insert(parts.collect());
+                        Ok(parts.iter().map(|(_, text)| text.as_str()).collect())
                     }
                     Err(error) => Err(format!("`{marker}` has no value: {error}")),
                 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::PromptError;
 use super::scan::{Kind, Piece, scan};
-use crate::text;
+use crate::text::{self, FrontMatter};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -64,6 +64,8 @@ pub(super) struct Template {
     pub(super) warning: Option<PromptError>,
     /// A skill is text, in which braces mean nothing.
     pub(super) is_literal: bool,
+    /// Whether `$1` and its like stand for arguments.
+    pub(super) has_numbered_arguments: bool,
 }
 
 impl Template {
@@ -109,8 +111,25 @@ impl Template {
             body: body.trim_end().to_owned(),
             first_line,
             warning: Default::default(),
-            is_literal: Default::default(),
+            is_literal: false,
+            has_numbered_arguments: true,
         }
+    }
+
+    /// A text that is no template.
+    pub(super) fn plain(source: PromptSource, text: &str, body: &str) -> Self {
+        Self { is_literal: true, ..Self::of_body(source, text, body) }
+    }
+
+    /// Makes it the slash command `name`. Without a description, its first line serves.
+    pub(super) fn make_command(&mut self, name: &str, front: &FrontMatter) {
+        let first_line =
+            text::first_line(self.body.trim_start_matches(['#', ' ']), 200).into_owned();
+        self.metadata.is_command = true;
+        self.metadata.command_name = Some(name.to_owned());
+        self.metadata.description =
+            front.text("description").or(Some(first_line)).filter(|it| !it.is_empty());
+        self.metadata.command_argument_hint = front.text("argument-hint");
     }
 }
 

@@ -53,7 +53,7 @@ pub fn decode(bytes: &[u8]) -> Option<TextFile> {
     let has_mark = body.len() < bytes.len();
     let (text, charset) = match charset {
         Charset::Utf16 { big_endian } => (decode_utf16(body, big_endian)?, charset),
-        _ if memchr::memchr(0, &body[..body.len().min(SAMPLE_BYTES)]).is_some() => return None,
+        _ if is_binary(&body[..body.len().min(SAMPLE_BYTES)], body) => return None,
         _ => match std::str::from_utf8(body) {
             Ok(text) => (text.to_owned(), Charset::Utf8),
             Err(_) if has_mark || is_mostly_utf8(body) => decode_with_strays(body)?,
@@ -167,4 +167,14 @@ fn decode_legacy(body: &[u8]) -> Option<(String, Charset)> {
         let is_lossless = *charset.encode(&text).0 == *body;
         is_lossless.then(|| (text.into_owned(), Charset::Legacy(charset)))
     })
+}
+
+/// Source code can have a NUL in a string. Binary data has them in runs, or among bytes that no text has.
+fn is_binary(sample: &[u8], whole: &[u8]) -> bool {
+    let nuls = memchr::memchr_iter(0, sample).count();
+    let is_control = |byte: &u8| matches!(byte, 1..=8 | 14..=26 | 28..=31);
+    nuls > 0
+        && (nuls * 32 > sample.len()
+            || sample.iter().any(is_control)
+            || std::str::from_utf8(whole).is_err())
 }

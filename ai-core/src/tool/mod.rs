@@ -1,6 +1,7 @@
 //! Tools prepare, then run: see [`Tool`].
 
 mod action;
+mod arguments;
 mod command;
 mod run;
 mod source;
@@ -9,16 +10,16 @@ use std::fmt;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub use action::{Action, Effect, Permit, Preview};
+pub use arguments::fit as fit_arguments;
 pub use command::ShellCommand;
 pub use run::Supervisor;
 pub use source::{SlashCommand, ToolSource};
 
-use crate::{Context, SeenFile};
+use crate::{Attachment, Context, SeenFile};
 
 /// Something that a model can do, with typed arguments.
 ///
@@ -56,7 +57,8 @@ use crate::{Context, SeenFile};
 /// ```
 #[async_trait]
 pub trait Tool: Send + Sync {
-    /// The arguments. Their schema is derived, with the fields' doc comments as descriptions.
+    /// The arguments. Their schema is derived, with the fields' doc comments as descriptions. A call with
+    /// an argument that this has no field for is refused, unless that is a mere remark.
     type Input: DeserializeOwned + JsonSchema + Send;
 
     /// ASCII letters, digits, `_` and `-`; at most 64.
@@ -142,27 +144,8 @@ impl<T: Tool> DynTool for T {
         arguments: Map<String, Value>,
         cx: &Context,
     ) -> Result<Action, ToolError> {
-        let input = T::Input::deserialize(&arguments).or_else(|error| {
-            let schema = self.schema();
-            T::Input::deserialize(&unquote(arguments, &schema)).map_err(|_| {
-                ToolError::new(format!("invalid arguments: {error}. They have to fit {schema}"))
-            })
-        })?;
-        Tool::prepare(self, input, cx).await
+        Tool::prepare(self, arguments::parse(arguments, || self.schema())?, cx).await
     }
-}
-
-/// Models often quote numbers and lists, or send null for what they mean to leave out.
-fn unquote(mut arguments: Map<String, Value>, schema: &Value) -> Map<String, Value> {
-    arguments.retain(|_, value| !value.is_null());
-    for (name, value) in &mut arguments {
-        if schema["properties"][name]["type"].as_str().is_some_and(|wanted| wanted != "string")
-            && let Some(Ok(parsed)) = value.as_str().map(serde_json::from_str)
-        {
-            *value = parsed;
-        }
-    }
-    arguments
 }
 
 /// What a tool call gave.
@@ -177,6 +160,8 @@ pub struct ToolOutput {
     pub seen: Vec<SeenFile>,
     /// Something that the user should be told as well.
     pub notice: Option<String>,
+    /// Pictures that follow the text, for a model that [sees](Context::sees_pictures) them.
+    pub pictures: Vec<Attachment>,
 }
 
 impl From<String> for ToolOutput {

@@ -175,7 +175,7 @@ impl Watch {
     fn conclude(self, status: &str, process: &Process) -> ToolOutput {
         let ends = lock(&self.0.1);
         let printed = ends.text();
-        let printed = text::without_escapes(printed.trim_end());
+        let printed = text::as_displayed(printed.trim_end());
         let mut output = ToolOutput::from(format!("{status}\n{printed}").trim_end());
         let id = process.id();
         process.skip_to(ends.gap());

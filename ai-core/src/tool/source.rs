@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::{BoxError, Context, DynTool};
+use crate::{Attachment, BoxError, Context, DynTool};
 
 /// Tools and slash commands that are known only at run time and can change, such as those of MCP
 /// servers.
@@ -22,6 +22,27 @@ pub trait ToolSource: Send + Sync {
     /// The commands as they were last known.
     fn commands(&self) -> Vec<Arc<dyn SlashCommand>> {
         Vec::new()
+    }
+
+    /// One line about each of its servers or files, for the user.
+    fn status(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// What can be attached from it as `@NAME`, as last known, each with a description.
+    fn resources(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    /// Whether `name` would be one of its resources, listed or not.
+    fn has_resource(&self, name: &str) -> bool {
+        _ = name;
+        false
+    }
+
+    /// The contents of such a resource.
+    async fn read_resource(&self, name: &str) -> Result<Vec<Attachment>, BoxError> {
+        Err(format!("there is no resource {name}").into())
     }
 
     /// Ends whatever it has started.

@@ -2,6 +2,8 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::exclusion::Exclusions;
 use super::rules::{FolderRules, Policy};
 use super::secret_files;
@@ -9,6 +11,7 @@ use super::{Entry, FileError, FileKind, FileState, Workspace};
 use crate::text::{self, TextFile};
 
 const MAX_PATH_BYTES: usize = 4096;
+const MAX_LINKS: usize = 1000;
 
 /// A [`Workspace`] as tools see it: confined to its roots, and without its excluded files.
 ///
@@ -131,7 +134,7 @@ impl Files {
         if given.as_os_str().len() > MAX_PATH_BYTES {
             return Err(FileError::NotFound(shown()));
         }
-        let written = normalize(&self.root()?.join(given));
+        let written = self.meant_by(given).await?;
         let real = self.workspace.real_path(&written).await;
         let real = real.map_err(FileError::io("resolve", &shown()))?;
         let root = self.root_of(&real).ok_or_else(|| FileError::Outside(shown()))?;
@@ -144,6 +147,38 @@ impl Files {
             excluded |= exclusions.cover(root, &written, is_folder).await?;
         }
         if excluded { Err(FileError::Excluded(shown())) } else { Ok(self.named(real)) }
+    }
+
+    /// The absolute path that a model or user means by `given`.
+    async fn meant_by(&self, given: &Path) -> Result<PathBuf, FileError> {
+        let trimmed = given.to_str().map_or(given, |it| Path::new(it.trim_matches(['\n', '\r'])));
+        let path = match (trimmed.strip_prefix("~"), &self.policy.home) {
+            (Ok(below), Some(home)) => home.join(below),
+            (Ok(_), None) => return Err(FileError::Outside(trimmed.display().to_string())),
+            (Err(_), _) => self.root()?.join(trimmed),
+        };
+        let path = normalize(&path);
+        if trimmed.as_os_str().is_ascii() {
+            return Ok(path);
+        }
+        // An accent can be encoded in two ways that look the same, and macOS has long used the other.
+        let mut found = PathBuf::new();
+        for name in &path {
+            let text = name.to_string_lossy();
+            let spellings = [
+                name.to_owned(),
+                String::from_iter(text.nfc()).into(),
+                String::from_iter(text.nfd()).into(),
+            ];
+            let there = self.exist(spellings.iter().map(|it| found.join(it)).collect()).await;
+            found.push(&spellings[there.iter().position(|it| *it).unwrap_or(0)]);
+        }
+        Ok(found)
+    }
+
+    /// Whether anything is at each of these absolute paths. It is a quick look before [`resolve`](Self::resolve).
+    pub async fn exist(&self, paths: Vec<PathBuf>) -> Vec<bool> {
+        self.workspace.entries(paths).await.iter().map(Option::is_some).collect()
     }
 
     /// For taking back a recorded change, and not for a model: the path with exactly this name, even if
@@ -272,6 +307,17 @@ impl Files {
         }
         files.sort_unstable();
         Ok(Listing { files, complete })
+    }
+
+    /// The symbolic links below `folder` that lead to something that can be read, each with that.
+    pub async fn links(&self, folder: &WorkspacePath) -> Vec<(String, WorkspacePath)> {
+        let mut links = Vec::new();
+        for link in self.workspace.links(&folder.path, MAX_LINKS).await {
+            if let Ok(target) = self.resolve(&link).await {
+                links.push((self.named(link).name, target));
+            }
+        }
+        links
     }
 
     /// The topmost folder that writing `path` would have to create.

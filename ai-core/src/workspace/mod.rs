@@ -45,6 +45,12 @@ pub trait Workspace: Send + Sync {
     /// control ignores. It may stop once it has more than `limit`.
     async fn list(&self, folder: &Path, limit: usize) -> io::Result<Vec<PathBuf>>;
 
+    /// At most `limit` of the symbolic links that [`list`](Self::list) passes over.
+    async fn links(&self, folder: &Path, limit: usize) -> Vec<PathBuf> {
+        _ = (folder, limit);
+        Vec::new()
+    }
+
     /// If so, no edit tool is offered, and `write` and `remove` need not be implemented.
     fn is_read_only(&self) -> bool {
         false

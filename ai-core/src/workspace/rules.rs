@@ -20,6 +20,10 @@ pub(crate) struct Policy {
     pub(crate) hidden: Vec<PathBuf>,
     /// Folders above a root that have an ignore file.
     pub(crate) outer: Vec<PathBuf>,
+    /// What `~` stands for.
+    pub(crate) home: Option<PathBuf>,
+    /// Patterns from a root.
+    excluded: Vec<Gitignore>,
     /// Files that are no secrets, whatever their names.
     revealed: Vec<Gitignore>,
 }
@@ -29,6 +33,11 @@ impl Policy {
     pub(crate) fn reveal(&mut self, pattern: &str) {
         let mut builder = GitignoreBuilder::new(".");
         self.revealed.extend(builder.add_line(None, pattern).and_then(|it| it.build()));
+    }
+
+    pub(crate) fn exclude(&mut self, pattern: &str) {
+        let mut builder = GitignoreBuilder::new(".");
+        self.excluded.extend(builder.add_line(None, pattern).and_then(|it| it.build()));
     }
 
     /// The folders whose ignore files count in `folder`, which is `root` or lies below it.
@@ -58,7 +67,7 @@ impl IgnoreFile {
                 return Err(invalid(format!("line {number} is not UTF-8; save it as UTF-8")));
             }
             builder
-                .add_line(None, line)
+                .add_line(None, &anchored(line))
                 .map_err(|error| invalid(format!("line {number}: {error}")))?;
         }
         let rules = builder.build().map_err(|error| invalid(error.to_string()))?;
@@ -92,6 +101,12 @@ impl IgnoreFile {
             Ok(()) => Self::parse(folder, &bytes).map(Some),
         }
     }
+}
+
+/// To git, `./docs/x` matches nothing, but whoever writes that believes the file hidden.
+fn anchored(line: &str) -> String {
+    let (negation, pattern) = line.split_at(usize::from(line.starts_with('!')));
+    pattern.strip_prefix("./").map_or_else(|| line.to_owned(), |rest| format!("{negation}/{rest}"))
 }
 
 /// The exclusion policy for what lies in one folder. It is for code that walks the disk by itself,
@@ -168,7 +183,9 @@ impl FolderRules {
     /// Whether what has this name in the folder is excluded.
     pub fn excludes(&self, name: &OsStr, is_folder: bool) -> bool {
         let is_secret = self.is_in_secret_folder || is_secret_name(name, is_folder);
-        if !is_secret && self.ignore_files.is_empty() && self.hidden.is_empty() {
+        let has_rules =
+            self.ignore_files.len() + self.hidden.len() + self.policy.excluded.len() > 0;
+        if !is_secret && !has_rules {
             return false;
         }
         let path = self.folder.join(name);
@@ -178,13 +195,14 @@ impl FolderRules {
                 file.rules.matched_path_or_any_parents(below, is_folder).is_ignore()
             })
         };
-        let reveals = |pattern: &Gitignore| {
+        let fits = |pattern: &Gitignore| {
             path.strip_prefix(&self.root).is_ok_and(|below| {
                 pattern.matched_path_or_any_parents(below, is_folder).is_ignore()
             })
         };
         self.hidden.iter().any(|hidden| path.starts_with(hidden))
             || self.ignore_files.iter().any(ignores)
-            || is_secret && !self.policy.revealed.iter().any(reveals)
+            || self.policy.excluded.iter().any(fits)
+            || is_secret && !self.policy.revealed.iter().any(fits)
     }
 }

@@ -18,7 +18,7 @@ pub(crate) use snapshot::{FileEntry, Snapshot};
 pub(crate) use writer::Writer;
 
 /// Raise this whenever the schema, the chunks or the terms change.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// An index that has not been written to for this long is deleted when another is made.
 const KEPT_FOR: Duration = Duration::from_secs(90 * 24 * 3600);
 

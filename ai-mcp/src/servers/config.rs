@@ -21,10 +21,36 @@ pub struct McpServer {
     pub hidden_variables: Vec<OsString>,
     /// The proxy for a URL.
     pub http: HttpOptions,
+    /// For a URL, how the user logs in.
+    pub oauth: OAuth,
     /// How long a turn waits for it to start. It then goes on without it. The default is 10 seconds.
     pub start_wait: Duration,
     /// How long a call may go without an answer or a sign of progress. The default is two minutes.
     pub call_time: Duration,
+}
+
+/// How Oriel gets a token for a server. Most need only the `file`.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct OAuth {
+    /// Where the tokens are kept. Without it, there is no [login](McpServer::login).
+    pub file: Option<PathBuf>,
+    /// For a server that takes only clients that it knows. Otherwise Oriel registers itself.
+    pub client_id: Option<String>,
+    /// That client's secret.
+    pub client_secret: Option<String>,
+    /// The address of a client's metadata document, which serves as an id where the server takes that.
+    pub client_metadata_url: Option<String>,
+    /// What to ask for, if not what the server names.
+    pub scopes: Vec<String>,
+    /// The port on this machine to which the browser comes back. With 0, any.
+    pub port: u16,
+}
+
+impl fmt::Debug for OAuth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OAuth").field("file", &self.file).finish_non_exhaustive()
+    }
 }
 
 /// Where a server is.
@@ -63,6 +89,7 @@ impl McpServer {
             folder: Default::default(),
             hidden_variables: Default::default(),
             http: Default::default(),
+            oauth: Default::default(),
             start_wait,
             call_time,
         }

@@ -10,6 +10,7 @@ use rmcp::service::{
 };
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 
 use super::flood::Metered;
@@ -35,7 +36,11 @@ pub(crate) async fn connect(
                 ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
             attempt(config, handler, reaper, process, mode).await?.map_err(|_| describe(&refusal))
         }
-        first => first.map_err(|error| describe(&error)),
+        Err(error) => Err(match error.auth_challenge() {
+            Some(challenge) => config.note_refusal(challenge.to_owned()).await,
+            None => describe(&error),
+        }),
+        Ok(session) => Ok(session),
     }
 }
 
@@ -60,29 +65,49 @@ async fn attempt(
             )
             .await
         }
-        Transport::Url(url) => {
-            let client = HttpClient::new(config.http.clone()).for_library(url).await;
-            let client = client.map_err(|error| error.to_string())?;
-            let mut headers = HashMap::new();
-            for (name, value) in &config.values {
-                let header = name.parse().ok().zip(value.parse().ok());
-                headers.extend([header.ok_or_else(|| {
-                    format!("the header `{name}` holds a character that HTTP forbids")
-                })?]);
-            }
-            let options =
-                StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
-            let options = options
-                .max_sse_event_size(MAX_MESSAGE_BYTES)
-                .max_json_response_size(MAX_MESSAGE_BYTES);
-            serve_client_with_lifecycle(
-                handler.clone(),
-                StreamableHttpClientTransport::with_client(client, options),
-                mode,
-            )
-            .await
+        Transport::Url(url) => over_http(config, url, handler.clone(), mode).await?,
+    })
+}
+
+async fn over_http(
+    config: &McpServer,
+    url: &str,
+    handler: Handler,
+    mode: ClientLifecycleMode,
+) -> Result<Result<Session, ClientInitializeError>, String> {
+    let client = HttpClient::new(config.http.clone()).for_library(url).await;
+    let client = client.map_err(|error| error.to_string())?;
+    let mut headers = HashMap::new();
+    for (name, value) in &config.values {
+        let header = name.parse().ok().zip(value.parse().ok());
+        headers.extend([header
+            .ok_or_else(|| format!("the header `{name}` holds a character that HTTP forbids"))?]);
+    }
+    let options = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
+    let options =
+        options.max_sse_event_size(MAX_MESSAGE_BYTES).max_json_response_size(MAX_MESSAGE_BYTES);
+    let login = config.logged_in(url).await;
+    Ok(match login.map_err(|error| format!("its login cannot be used: {error}"))? {
+        Some(login) => {
+            let transport =
+                StreamableHttpClientTransport::with_client(AuthClient::new(client, login), options);
+            serve_client_with_lifecycle(handler, transport, mode).await
+        }
+        None => {
+            let transport = StreamableHttpClientTransport::with_client(client, options);
+            serve_client_with_lifecycle(handler, transport, mode).await
         }
     })
+}
+
+/// How the server refuses someone who has no token, if it does so at the handshake.
+pub(super) async fn challenge(config: &McpServer, url: &str) -> Option<String> {
+    let stranger = McpServer { oauth: Default::default(), ..config.clone() };
+    let refusal = over_http(&stranger, url, Handler::default(), ClientLifecycleMode::Initialize)
+        .await
+        .ok()?
+        .err()?;
+    refusal.auth_challenge().map(str::to_owned)
 }
 
 fn describe(error: &ClientInitializeError) -> String {

@@ -10,7 +10,8 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleClient, Service};
-use tokio::sync::watch;
+use serde_json::{Value, json};
+use tokio::sync::{Notify, watch};
 
 use super::flood::Flood;
 use ai_support::lock;
@@ -19,13 +20,33 @@ use ai_support::lock;
 pub(crate) struct Handler {
     /// How often the server has said that a list has changed.
     pub(crate) changes: watch::Sender<u64>,
-    /// The calls that are running, to show their progress.
-    pub(crate) calls: Arc<Mutex<HashMap<ProgressToken, Context>>>,
+    /// The calls that are running, to show their progress and ask their user.
+    pub(crate) calls: Arc<Mutex<HashMap<ProgressToken, Arc<Call>>>>,
     pub(crate) flood: Flood,
 }
 
+/// One running call.
+pub(crate) struct Call {
+    pub(crate) server: String,
+    pub(crate) cx: Context,
+    /// The server has given a sign of life.
+    pub(crate) is_alive: Notify,
+    /// Held while the user is being asked, which is no silence of the server's.
+    pub(crate) asking: tokio::sync::Mutex<()>,
+}
+
+impl Call {
+    /// The result for the parameters of `elicitation/create`.
+    pub(crate) async fn elicit(&self, request: &Value) -> Value {
+        let _asking = self.asking.lock().await;
+        let answer = super::elicit::answer(&self.server, request, &self.cx).await;
+        self.is_alive.notify_one();
+        answer
+    }
+}
+
 impl Service<RoleClient> for Handler {
-    /// A server gets no model, no folders and no way to ask the user.
+    /// A server gets no model and no folders. It can ask the user while it has a call.
     async fn handle_request(
         &self,
         request: ServerRequest,
@@ -34,6 +55,16 @@ impl Service<RoleClient> for Handler {
         self.flood.count(1, 0);
         match request {
             ServerRequest::PingRequest(_) => Ok(ClientResult::empty(())),
+            ServerRequest::ElicitRequest(request) => {
+                // A request does not say which call it is for, so with several it could reach the wrong user.
+                let only = Some(lock(&self.calls).clone()).filter(|calls| calls.len() == 1);
+                let answer = match only.and_then(|calls| calls.into_values().next()) {
+                    Some(call) => call.elicit(&json!(request.params)).await,
+                    None => json!({ "action": "cancel" }),
+                };
+                let answer = serde_json::from_value(answer).map(ClientResult::ElicitResult);
+                answer.map_err(|error| ErrorData::internal_error(error.to_string(), None))
+            }
             _ => Err(ErrorData::new(
                 rmcp::model::ErrorCode::METHOD_NOT_FOUND,
                 "Oriel does not offer this",
@@ -50,7 +81,8 @@ impl Service<RoleClient> for Handler {
         self.flood.count(1, 0);
         match notification {
             ServerNotification::ToolListChangedNotification(_)
-            | ServerNotification::PromptListChangedNotification(_) => {
+            | ServerNotification::PromptListChangedNotification(_)
+            | ServerNotification::ResourceListChangedNotification(_) => {
                 self.changes.send_modify(|count| *count += 1);
             }
             ServerNotification::ProgressNotification(notification) => {
@@ -58,10 +90,10 @@ impl Service<RoleClient> for Handler {
                 let total = progress.total.map(|total| format!(" of {total}")).unwrap_or_default();
                 let line =
                     progress.message.unwrap_or_else(|| format!("{}{total}", progress.progress));
-                lock(&self.calls)
-                    .get(&progress.progress_token)
-                    .iter()
-                    .for_each(|cx| cx.show(&format!("{line}\n")));
+                if let Some(call) = lock(&self.calls).get(&progress.progress_token) {
+                    call.cx.show(&format!("{line}\n"));
+                    call.is_alive.notify_one();
+                }
             }
             _ => {}
         }
@@ -70,7 +102,9 @@ impl Service<RoleClient> for Handler {
 
     fn get_info(&self) -> ClientConfig {
         let oriel = Implementation::new("oriel", env!("CARGO_PKG_VERSION"));
-        ClientConfig::new(ClientCapabilities::default(), oriel)
+        let can =
+            serde_json::from_value::<ClientCapabilities>(json!({ "elicitation": { "form": {} } }));
+        ClientConfig::new(can.unwrap_or_default(), oriel)
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
 }

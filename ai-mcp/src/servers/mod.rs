@@ -3,24 +3,25 @@
 mod config;
 mod connect;
 mod content;
+mod elicit;
 mod flood;
 mod handler;
 mod names;
+mod oauth;
 mod process;
 mod prompt;
+mod resource;
 mod server;
+mod tokens;
 mod tool;
 
 use std::fmt;
 use std::sync::Arc;
 
-use ai_core::{DynTool, SlashCommand, ToolSource, async_trait};
-pub use config::{McpServer, Transport};
+use ai_core::{Attachment, BoxError, DynTool, SlashCommand, ToolSource, async_trait};
+pub use config::{McpServer, OAuth, Transport};
 use futures::future::join_all;
 use server::Server;
-
-/// OpenAI takes 128 tools in a request, and Oriel has some of its own.
-const MAX_TOOLS: usize = 100;
 
 /// Some servers. Dropping this ends their processes at once; [`close`](ToolSource::close) asks first.
 pub struct McpServers(Vec<Server>);
@@ -35,32 +36,39 @@ impl McpServers {
         }
         Self(kept.into_iter().map(Server::new).collect())
     }
+
+    /// The server and the address in `SERVER:URI`.
+    fn owner<'a>(&self, name: &'a str) -> Option<(&Server, &'a str)> {
+        let (server, uri) = name.split_once(':').filter(|(_, uri)| uri.contains(':'))?;
+        Some((self.0.iter().find(|it| it.config().name == server)?, uri))
+    }
 }
 
 #[async_trait]
 impl ToolSource for McpServers {
     async fn refresh(&self) -> Vec<String> {
-        let mut notices = join_all(self.0.iter().map(Server::refresh)).await.concat();
-        let count: usize = self.0.iter().map(|server| server.tools().len()).sum();
-        if count > MAX_TOOLS {
-            notices.push(format!(
-                "the MCP servers have {count} tools, and only {MAX_TOOLS} are offered; switch a server off"
-            ));
-        }
-        notices
+        join_all(self.0.iter().map(Server::refresh)).await.concat()
     }
 
     fn tools(&self) -> Vec<Arc<dyn DynTool>> {
-        // In turns, so that a server with hundreds does not shut out the next.
-        let lists = self.0.iter().enumerate().map(|(server, it)| (server, it.tools()));
-        let all = lists.flat_map(|(server, tools)| {
-            (0..).zip(tools).map(move |(rank, tool)| (rank, server, tool))
-        });
-        let mut all: Vec<(usize, _, _)> = all.collect();
-        all.sort_by_key(|(rank, server, _)| (*rank, *server));
-        all.truncate(MAX_TOOLS);
-        all.sort_by_key(|(rank, server, _)| (*server, *rank));
-        all.into_iter().map(|(_, _, tool)| tool).collect()
+        self.0.iter().flat_map(Server::tools).collect()
+    }
+
+    fn status(&self) -> Vec<String> {
+        self.0.iter().map(Server::status).collect()
+    }
+
+    fn resources(&self) -> Vec<(String, String)> {
+        self.0.iter().flat_map(Server::resources).collect()
+    }
+
+    fn has_resource(&self, name: &str) -> bool {
+        self.owner(name).is_some()
+    }
+
+    async fn read_resource(&self, name: &str) -> Result<Vec<Attachment>, BoxError> {
+        let (server, uri) = self.owner(name).ok_or("there is no such server")?;
+        resource::read(&server.link().await?, uri).await
     }
 
     fn commands(&self) -> Vec<Arc<dyn SlashCommand>> {

@@ -27,6 +27,7 @@ const LIST_TIME: Duration = Duration::from_secs(30);
 const RELIST_WAIT: Duration = Duration::from_secs(2);
 const MAX_PAGES: usize = 100;
 const MAX_PROMPTS: usize = 200;
+const MAX_RESOURCES: usize = 1000;
 /// One that has worked is started again at once, so many times. Otherwise it gets a rest first.
 const QUICK_RESTARTS: u32 = 2;
 const REST: Duration = Duration::from_secs(60);
@@ -55,7 +56,9 @@ struct State {
     listed: Option<u64>,
     /// Until when a step waits for a newer list.
     relisting_until: Option<Instant>,
-    peer: Option<Peer<RoleClient>>,
+    link: Option<Link>,
+    /// Each address with its description.
+    resources: Vec<(String, String)>,
     tools: Vec<Arc<dyn DynTool>>,
     commands: Vec<Arc<dyn SlashCommand>>,
     notices: Vec<String>,
@@ -71,6 +74,20 @@ pub(crate) struct Link {
 }
 
 impl Link {
+    /// Like [`describe`](Self::describe), and if the server wants a login it says so.
+    pub(crate) async fn explain(&self, error: &ServiceError) -> String {
+        match self.refusal(error).await {
+            Some(why) => format!("the MCP server {} has refused: {why}", self.config.name),
+            None => self.describe(error),
+        }
+    }
+
+    async fn refusal(&self, error: &ServiceError) -> Option<String> {
+        let ServiceError::TransportSend(cause) = error else { return None };
+        let challenge = super::oauth::challenge_in(&*cause.error)?;
+        Some(self.config.note_refusal(challenge).await)
+    }
+
     pub(crate) fn describe(&self, error: &ServiceError) -> String {
         let said = match error {
             ServiceError::McpError(error) => format!("answered with an error: {}", error.message),
@@ -102,11 +119,47 @@ impl Server {
         lock(&self.run).as_ref().map(|run| run.state.borrow().commands.clone()).unwrap_or_default()
     }
 
+    /// Each as `SERVER:URI`, with its description.
+    pub(crate) fn resources(&self) -> Vec<(String, String)> {
+        let listed = lock(&self.run).as_ref().map(|run| run.state.borrow().resources.clone());
+        listed
+            .into_iter()
+            .flatten()
+            .map(|(uri, about)| (format!("{}:{uri}", self.config.name), about))
+            .collect()
+    }
+
+    /// The way to it, once it runs, or else why there is none.
+    pub(crate) async fn link(&self) -> Result<Link, String> {
+        let notices = self.refresh().await;
+        let state =
+            lock(&self.run).as_ref().map(|run| run.state.borrow().clone()).unwrap_or_default();
+        state.link.filter(|_| state.failure.is_none()).ok_or_else(|| notices.join("; "))
+    }
+
+    pub(crate) fn status(&self) -> String {
+        let state =
+            lock(&self.run).as_ref().map(|run| run.state.borrow().clone()).unwrap_or_default();
+        let State { tools, commands, resources, .. } = &state;
+        match (&state.failure, state.listed) {
+            (Some((why, _)), _) => why.clone(),
+            (None, None) => format!("{}: starting", self.config.name),
+            _ => format!(
+                "{}: {} tools, {} prompts, {} resources",
+                self.config.name,
+                tools.len(),
+                commands.len(),
+                resources.len()
+            ),
+        }
+    }
+
     /// A call can fail before the supervisor has learnt why. Until then there is no new start.
     async fn wait_if_ending(&self) {
         let Some(mut state) = lock(&self.run).as_ref().map(|run| run.state.clone()) else { return };
         let is_settled = |state: &State| {
-            state.failure.is_some() || !state.peer.as_ref().is_some_and(Peer::is_transport_closed)
+            state.failure.is_some()
+                || !state.link.as_ref().is_some_and(|it| it.peer.is_transport_closed())
         };
         _ = timeout(RELIST_WAIT, state.wait_for(is_settled)).await;
     }
@@ -258,10 +311,13 @@ async fn keep_listed(link: &Link, state: &watch::Sender<State>) -> String {
         match timeout(LIST_TIME, list(link)).await {
             Ok(Ok(listed)) => state.send_replace(State {
                 listed: Some(count),
-                peer: Some(link.peer.clone()),
+                link: Some(link.clone()),
                 ..listed
             }),
-            Ok(Err(error)) => return format!("its tools cannot be listed: {}", innermost(&error)),
+            Ok(Err(error)) => {
+                let other = || format!("its tools cannot be listed: {}", innermost(&error));
+                return link.refusal(&error).await.unwrap_or_else(other);
+            }
             Err(_) => return "it did not list its tools within 30 s".to_owned(),
         };
         _ = changes.changed().await;
@@ -315,6 +371,13 @@ async fn list(link: &Link) -> Result<State, ServiceError> {
             }
             Err(error) => state.notices.push(format!("no prompts: {}", link.describe(&error))),
         }
+    }
+    // They only serve completion, and any can be read without being listed.
+    if offers.is_some_and(|offers| offers.resources.is_some())
+        && let Ok(Ok(listed)) = timeout(RELIST_WAIT, link.peer.list_resources(None)).await
+    {
+        let listed = listed.resources.into_iter().take(MAX_RESOURCES);
+        state.resources.extend(listed.map(|it| (it.uri, it.description.unwrap_or(it.name))));
     }
     state.notices.truncate(5);
     Ok(state)

@@ -1,9 +1,11 @@
 //! A server's tool as one of ours.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use ai_core::{
-    Action, Context, DynTool, Effect, ToolError, ToolOutput, ToolSpec, async_trait, text,
+    Action, Context, DynTool, Effect, ToolError, ToolOutput, ToolSpec, async_trait, fit_arguments,
+    text,
 };
 use rmcp::ServiceError;
 use rmcp::model::{
@@ -13,10 +15,12 @@ use rmcp::model::{
 use rmcp::service::PeerRequestOptions;
 use serde_json::{Map, Value, json};
 
+use super::handler::Call;
 use super::server::Link;
 use super::{content, names};
 use ai_support::lock;
 
+const MAX_ROUNDS: usize = 10;
 const MAX_DESCRIPTION_BYTES: usize = 2000;
 const MAX_SCHEMA_BYTES: usize = 32 << 10;
 /// However much progress it reports.
@@ -109,42 +113,76 @@ impl DynTool for McpTool {
         cx: &Context,
     ) -> Result<Action, ToolError> {
         let title = format!("{}: {}", self.link.config.name, text::clip(&self.own_name, 100));
+        let arguments = fit_arguments(arguments, &self.spec.parameters);
         let params = CallToolRequestParams::new(self.own_name.clone()).with_arguments(arguments);
         let link = self.link.clone();
         let cx = cx.clone();
+        let name = self.spec.name.clone();
         Ok(Action::new(self.effect, title, async move {
-            let result = call(&link, params, cx)
-                .await
-                .map_err(|error| ToolError::new(link.describe(&error)))?;
-            let said = content::text(result["content"].as_array().into_iter().flatten());
+            let sees_pictures = cx.sees_pictures();
+            let result = match call(&link, params, cx).await {
+                Ok(result) => result,
+                Err(error) => return Err(ToolError::new(link.explain(&error).await)),
+            };
+            let blocks = result["content"].as_array().into_iter().flatten();
+            let (said, pictures) = content::with_pictures(blocks, &name, sees_pictures);
             let structured = result.get("structuredContent").filter(|_| said.trim().is_empty());
             let mut output = ToolOutput::from(structured.map_or(said, Value::to_string));
             output.is_error = result["isError"] == true;
+            output.pictures = pictures;
             Ok(output)
         }))
     }
 }
 
+/// Since the protocol of July 2026, a server that needs the user says so in its result, and is called again.
 async fn call(
     link: &Link,
-    params: CallToolRequestParams,
+    mut params: CallToolRequestParams,
     cx: Context,
 ) -> Result<Value, ServiceError> {
-    let options =
-        PeerRequestOptions::with_timeout(link.config.call_time).reset_timeout_on_progress();
-    let options = options.with_max_total_timeout(LONGEST_CALL.max(link.config.call_time));
+    let server = link.config.name.clone();
+    let call =
+        Arc::new(Call { server, cx, is_alive: Default::default(), asking: Default::default() });
+    for _ in 0..MAX_ROUNDS {
+        let wanted = match call_once(link, params.clone(), &call).await? {
+            ServerResult::CallToolResult(result) => return Ok(json!(result)),
+            ServerResult::InputRequiredResult(wanted) => json!(wanted),
+            _ => break,
+        };
+        let mut answers = Map::new();
+        for (key, request) in wanted["inputRequests"].as_object().into_iter().flatten() {
+            answers.insert(key.clone(), call.elicit(&request["params"]).await);
+        }
+        params.input_responses = serde_json::from_value(answers.into()).ok();
+        params.request_state = wanted["requestState"].as_str().map(str::to_owned);
+    }
+    Err(ServiceError::UnexpectedResponse)
+}
+
+async fn call_once(
+    link: &Link,
+    params: CallToolRequestParams,
+    call: &Arc<Call>,
+) -> Result<ServerResult, ServiceError> {
+    let timeout = link.config.call_time;
+    let options = PeerRequestOptions::with_timeout(LONGEST_CALL.max(timeout));
     let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
     let handle = link.peer.send_cancellable_request(request, options).await?;
     let mut running =
         Running { link, token: handle.progress_token.clone(), unanswered: Some(handle.id.clone()) };
-    lock(&link.handler.calls).insert(running.token.clone(), cx);
-    let answer = handle.await_response().await;
-    running.unanswered = None;
-    match answer? {
-        ServerResult::CallToolResult(result) => {
-            Ok(serde_json::to_value(result).unwrap_or_default())
+    lock(&link.handler.calls).insert(running.token.clone(), call.clone());
+    let silence = async {
+        while tokio::time::timeout(timeout, call.is_alive.notified()).await.is_ok()
+            || call.asking.try_lock().is_err()
+        {}
+    };
+    tokio::select! {
+        answer = handle.await_response() => {
+            running.unanswered = None;
+            answer
         }
-        _ => Err(ServiceError::UnexpectedResponse),
+        () = silence => Err(ServiceError::Timeout { timeout }),
     }
 }
 

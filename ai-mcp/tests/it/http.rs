@@ -1,4 +1,6 @@
-use ai_chat::{ApprovalMode, Mode};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ai_chat::{ApprovalMode, Ask, Mode};
 use ai_mcp::McpServer;
 use ai_testkit::{HttpReply, MockServer, Step};
 use serde_json::{Value, json};
@@ -12,7 +14,7 @@ fn server(tools: Vec<Value>, call: fn(&Value) -> Option<Value>) -> MockServer {
         let params = &message["params"];
         let result = match message["method"].as_str().unwrap_or_default() {
             "initialize" => json!({
-                "protocolVersion": "2025-06-18", "capabilities": { "tools": {}, "prompts": {} },
+                "protocolVersion": "2025-06-18", "capabilities": { "tools": {}, "prompts": {}, "resources": {} },
                 "serverInfo": { "name": "mock", "version": "1" },
             }),
             "tools/list" => {
@@ -27,6 +29,12 @@ fn server(tools: Vec<Value>, call: fn(&Value) -> Option<Value>) -> MockServer {
                 "name": "review", "description": "Reviews",
                 "arguments": [{ "name": "file", "required": true }, { "name": "focus" }],
             }] }),
+            "resources/list" => {
+                json!({ "resources": [{ "uri": "note://guide", "name": "Guide" }] })
+            }
+            "resources/read" => {
+                json!({ "contents": [{ "uri": params["uri"], "text": format!("Text of {}", params["uri"].as_str().unwrap()) }] })
+            }
             "prompts/get" => {
                 let content =
                     json!({ "type": "text", "text": format!("Review {}", params["arguments"]) });
@@ -202,15 +210,98 @@ async fn a_server_that_refuses_costs_only_its_own_tools_and_shows_no_key() {
 }
 
 #[tokio::test]
-async fn too_many_tools_are_shared_out() {
-    let (many, few) = (
-        server((0..100).map(|n| tool(&format!("t{n}"))).collect(), echo),
-        server(vec![tool("one")], echo),
-    );
-    let rig =
-        Rig::new([McpServer::url("many", many.url()), McpServer::url("few", few.url())], [done()])
-            .await;
+async fn many_tools_are_searched_for_and_none_is_left_out() {
+    let mut tools: Vec<_> = (0..150).map(|n| tool(&format!("t{n}"))).collect();
+    tools[140]["description"] = "Closes a ticket".into();
+    let many = server(tools, echo);
+    let steps = [
+        Step::call("search_tools", json!({ "query": "close tickets" })),
+        Step::call("many__t140", json!({})),
+        Step::call("many__t149", json!({})),
+        done(),
+        done(),
+    ];
+    let rig = Rig::new([McpServer::url("many", many.url())], steps).await;
     rig.send("Go").await;
-    assert_eq!((rig.offered().len(), &*rig.offered()[99]), (100, "few__one"));
-    assert!(rig.notices().contains("101 tools"));
+    let first = &rig.model.requests()[0];
+    let search = first.tools.last().unwrap();
+    assert!(first.tools.len() == 2 && search.description.contains("many__t149"), "{search:?}");
+    assert_eq!(rig.results()[1..], [r#""t140" {}"#, r#""t149" {}"#]);
+    rig.send("More").await;
+    assert!(rig.model.requests()[4].tools.iter().any(|it| it.name == "many__t140"));
+}
+
+#[tokio::test]
+async fn quoted_values_get_their_types_and_a_picture_reaches_the_model() {
+    let properties = json!({ "depth": { "type": "integer" }, "exact": { "type": "boolean" }, "code": { "type": "string" } });
+    let look =
+        json!({ "name": "look", "inputSchema": { "type": "object", "properties": properties } });
+    let server = server(vec![look], |params| {
+        let picture = json!({ "type": "image", "mimeType": "image/png", "data": "iVBORw0KGgo=" });
+        Some(
+            json!({ "content": [{ "type": "text", "text": params["arguments"].to_string() }, picture] }),
+        )
+    });
+    let call =
+        Step::call("mock__look", json!({ "depth": "3.0", "exact": "False", "code": "0042" }));
+    let rig = Rig::new([McpServer::url("mock", server.url())], [call, done()]).await;
+    rig.send("Go").await;
+    assert_eq!(
+        rig.results(),
+        ["{\"depth\":3,\"exact\":false,\"code\":\"0042\"}\n[Picture 1 follows.]"]
+    );
+    assert_eq!(rig.model.requests()[1].messages.last().unwrap().images().count(), 1);
+}
+
+#[tokio::test]
+async fn a_resource_is_completed_and_attached_by_its_mention() {
+    let server = server(vec![tool("one")], echo);
+    let rig = Rig::new([McpServer::url("docs", server.url())], [done()]).await;
+    rig.send("See @docs:note://guide, and @other:note://guide.").await;
+    let sent = rig.model.requests()[0].messages[0].text();
+    assert_eq!(sent.matches("Text of note://guide\n").count(), 1, "{sent}");
+    assert_eq!(rig.session.service().complete("@doc", 4).await[0].text, "@docs:note://guide");
+    let status = rig.session.command("/mcp").await.unwrap().unwrap().text;
+    assert_eq!(status, "docs: 1 tools, 1 prompts, 1 resources");
+}
+
+#[tokio::test]
+async fn a_form_is_asked_field_by_field_until_each_answer_fits() {
+    let server = server(vec![tool("ask")], |params| {
+        if let Some(answers) = params.get("inputResponses") {
+            return Some(
+                json!({ "content": [{ "type": "text", "text": answers["form"].to_string() }] }),
+            );
+        }
+        let fields = json!({ "age": { "type": "integer" }, "sure": { "type": "boolean" }, "note": { "type": "string" } });
+        let schema = json!({ "type": "object", "properties": fields, "required": ["age", "sure"] });
+        let form = json!({ "method": "elicitation/create", "params": { "mode": "form", "message": "Who?", "requestedSchema": schema } });
+        Some(json!({ "resultType": "input_required", "inputRequests": { "form": form } }))
+    });
+    let ask = || Step::call("mock__ask", json!({}));
+    let rig = Rig::new([McpServer::url("mock", server.url())], [ask(), ask(), done()]).await;
+    rig.session.configure(|options| options.approval = ApprovalMode::Yolo);
+    rig.session.on_ask(|ask| {
+        static ASKED: AtomicUsize = AtomicUsize::new(0);
+        let Ask::Question(question) = ask else { return };
+        let answer = match &*question.text {
+            "The MCP server mock asks: Who?" => {
+                ["Answer", "Decline"][ASKED.fetch_add(1, Ordering::Relaxed)]
+            }
+            "age" => "old",
+            "age (it has to be of the type integer)" => "41",
+            "sure" => "yes",
+            _ => "Leave it out",
+        };
+        question.answer(answer);
+    });
+    rig.send("Go").await;
+    let results: Vec<Value> = rig.results().iter().map(|it| it.parse().unwrap()).collect();
+    assert_eq!(
+        results,
+        [
+            json!({ "action": "accept", "content": { "age": 41, "sure": true } }),
+            json!({ "action": "decline" })
+        ]
+    );
 }

@@ -1,6 +1,7 @@
 //! Runs commands as child processes.
 
 mod output;
+mod program;
 mod tree;
 mod warden;
 
@@ -19,6 +20,7 @@ use tokio::time::timeout;
 use crate::TerminalOptions;
 use crate::sandbox::{self, Plan, Sandbox};
 use output::Output;
+pub use program::{Program, ProgramOutput};
 use tree::ProcessTree;
 use warden::Warden;
 
@@ -36,10 +38,11 @@ const NOT_INTERACTIVE: [(&str, &str); 5] = [
 /// Runs commands on this machine, and can sandbox them on Linux and macOS.
 ///
 /// What a command leaves running ends with its [session](CommandRequest::session), or with this process.
-#[derive(Debug)]
 pub struct LocalTerminal {
     options: Arc<TerminalOptions>,
     sandbox: Arc<Sandbox>,
+    /// For programs, which belong to no session.
+    own_warden: Arc<OnceLock<Arc<Warden>>>,
 }
 
 /// What the commands of one session share.
@@ -53,7 +56,11 @@ impl LocalTerminal {
     /// A terminal with these options.
     pub fn new(options: TerminalOptions) -> Self {
         let options = Arc::new(options);
-        Self { sandbox: Arc::new(Sandbox::new(options.clone())), options }
+        Self {
+            sandbox: Arc::new(Sandbox::new(options.clone())),
+            options,
+            own_warden: Arc::default(),
+        }
     }
 
     /// The session's warden and, if the command is sandboxed, the plan for that.
@@ -68,6 +75,12 @@ impl LocalTerminal {
             Ok((warden, plan.transpose().map_err(sandbox_failed)?))
         })
         .await
+    }
+}
+
+impl std::fmt::Debug for LocalTerminal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("LocalTerminal").field("sandbox", &self.sandbox).finish_non_exhaustive()
     }
 }
 

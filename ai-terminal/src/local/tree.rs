@@ -39,7 +39,7 @@ impl ProcessTree {
     }
 
     pub(super) fn release(self) {
-        self.0.take_group();
+        self.0.end(|_| {});
     }
 
     /// Whether any process of the command's group is left.
@@ -63,9 +63,7 @@ impl ProcessTree {
 impl Drop for ProcessTree {
     // Not handed to another thread, since the program may be about to exit.
     fn drop(&mut self) {
-        if let Some(pid) = self.0.take_group() {
-            platform::kill(pid, &format!("{MARK}={}", self.0.id));
-        }
+        self.0.end(|group| platform::kill(group, &format!("{MARK}={}", self.0.id)));
     }
 }
 
@@ -80,13 +78,14 @@ impl Starter {
         Ok(child)
     }
 
-    /// Counts the command as over, and gives its process group if it had not been.
-    fn take_group(&self) -> Option<u32> {
-        let State::Running(group) = std::mem::replace(&mut *self.state(), State::Over) else {
-            return None;
-        };
-        self.warden.watch(group, false);
-        Some(group)
+    /// Counts the command as over. If it had not been, `last` gets its process group. The warden watches
+    /// that until then, since this process may exit half-way.
+    fn end(&self, last: impl FnOnce(u32)) {
+        let state = std::mem::replace(&mut *self.state(), State::Over);
+        if let State::Running(group) = state {
+            last(group);
+            self.warden.watch(group, false);
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

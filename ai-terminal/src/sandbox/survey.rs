@@ -139,9 +139,12 @@ fn list(path: &Path, rules: &FolderRules, is_generated: bool) -> Folder {
         folder.has_git |= name == ".git";
         if HISTORY_FOLDERS.iter().any(|history| name == *history) {
             continue;
+        } else if is_generated && !Files::is_secret(name.as_ref()) {
+            // A rule for such a folder keeps it from filling the model's window, and builds need it.
+            continue;
         } else if rules.excludes(&name, is_folder) {
             folder.excluded.push(name);
-        } else if is_folder && !is_generated {
+        } else if is_folder {
             folder.subfolders.push(name);
         }
     }

@@ -4,7 +4,7 @@ mod lock;
 mod write;
 
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, FileType};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -63,17 +63,23 @@ impl Workspace for DiskWorkspace {
 
     async fn list(&self, folder: &Path, limit: usize) -> io::Result<Vec<PathBuf>> {
         blocking(folder, move |folder| {
-            let all = walk(folder, None, limit);
+            let all = walk(folder, None, limit, FileType::is_file);
             if all.len() <= limit {
                 return Ok(all);
             }
             // Otherwise one huge folder would hide all that come after it.
-            let mut files = walk(folder, Some(OVERVIEW_DEPTH), limit);
+            let mut files = walk(folder, Some(OVERVIEW_DEPTH), limit, FileType::is_file);
             let min = folder.components().count() + OVERVIEW_DEPTH;
             files.extend(all.into_iter().filter(|path| path.components().count() > min));
             Ok(files)
         })
         .await
+    }
+
+    async fn links(&self, folder: &Path, limit: usize) -> Vec<PathBuf> {
+        let links =
+            blocking(folder, move |folder| Ok(walk(folder, None, limit, FileType::is_symlink)));
+        links.await.unwrap_or_default()
     }
 
     async fn write(&self, path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
@@ -154,7 +160,12 @@ fn link_or_folder(path: &Path) -> io::Result<Option<FileState>> {
     }
 }
 
-fn walk(folder: &Path, depth: Option<usize>, limit: usize) -> Vec<PathBuf> {
+fn walk(
+    folder: &Path,
+    depth: Option<usize>,
+    limit: usize,
+    is_kind: fn(&FileType) -> bool,
+) -> Vec<PathBuf> {
     let is_wanted =
         |entry: &ignore::DirEntry| !HISTORY_FOLDERS.iter().any(|name| entry.file_name() == *name);
     // Inside a repository, ignore files above its top do not count. Outside one, those above the
@@ -165,7 +176,7 @@ fn walk(folder: &Path, depth: Option<usize>, limit: usize) -> Vec<PathBuf> {
     let files = builder
         .build()
         .flatten()
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        .filter(|entry| entry.file_type().is_some_and(|kind| is_kind(&kind)));
     files.map(ignore::DirEntry::into_path).take(limit.saturating_add(1)).collect()
 }
 

@@ -18,7 +18,7 @@ pub(super) fn edit(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<(
     if existing.as_ref().is_some_and(|existing| existing.permissions().readonly()) {
         return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
     }
-    replace(path, |partial| write_file(partial, bytes, existing.as_ref(), mode))
+    put_file(path, bytes, existing.as_ref(), mode)
 }
 
 pub(super) fn restore(path: &Path, state: Option<FileState>) -> io::Result<()> {
@@ -48,11 +48,10 @@ fn put(path: &Path, state: Option<FileState>) -> io::Result<()> {
     } else if is_folder {
         fs::remove_dir(path)?;
     }
-    let existing = existing.filter(Metadata::is_file);
-    replace(path, |partial| match kind {
-        FileKind::Link => platform::link(&bytes, partial),
-        _ => write_file(partial, &bytes, existing.as_ref(), mode),
-    })
+    match kind {
+        FileKind::Link => replace(path, |partial| platform::link(&bytes, partial)),
+        _ => put_file(path, &bytes, existing.filter(Metadata::is_file).as_ref(), mode),
+    }
 }
 
 /// Has `make` create the partial file, and puts that in the place of `path`.
@@ -71,19 +70,40 @@ fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Resul
     Ok(())
 }
 
-fn write_file(
+fn put_file(
     path: &Path,
     bytes: &[u8],
-    like: Option<&Metadata>,
+    old: Option<&Metadata>,
     mode: Option<u32>,
 ) -> io::Result<()> {
-    let mut file = File::create_new(path)?;
-    if let Some(like) = like {
-        platform::keep_owner(&file, like);
+    if let Some(old) =
+        old.filter(|old| platform::has_other_names(old) && !old.permissions().readonly())
+    {
+        return write_in_place(path, bytes, mode.filter(|_| mode != ai_support::disk::mode(old)));
     }
-    platform::set_mode(path, mode.or(like.and_then(ai_support::disk::mode)))?;
-    file.write_all(bytes)?;
-    file.sync_all()
+    replace(path, |partial| {
+        let mut file = File::create_new(partial)?;
+        if let Some(old) = old {
+            platform::keep_attributes(&file, path, old);
+        }
+        platform::set_mode(partial, mode.or(old.and_then(ai_support::disk::mode)))?;
+        file.write_all(bytes)?;
+        file.sync_all()
+    })
+}
+
+/// For a file with hard links, from which a new file would be parted.
+fn write_in_place(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
+    let old = fs::read(path)?;
+    let write = |bytes: &[u8]| {
+        let mut file = File::options().write(true).open(path)?;
+        file.write_all(bytes)?;
+        file.set_len(bytes.len() as u64)?;
+        file.sync_all()
+    };
+    // On a full disk, the old contents still fit.
+    write(bytes).inspect_err(|_| _ = write(&old))?;
+    platform::set_mode(path, mode)
 }
 
 #[cfg(unix)]
@@ -95,10 +115,21 @@ mod platform {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
     use std::path::Path;
 
-    pub(super) fn keep_owner(file: &File, like: &Metadata) {
+    pub(super) fn has_other_names(file: &Metadata) -> bool {
+        file.nlink() > 1
+    }
+
+    /// Gives `file` the owner and the extended attributes of `old`. Linux keeps access lists among those.
+    pub(super) fn keep_attributes(file: &File, old: &Path, like: &Metadata) {
         // Only root can give a file away, but anyone may keep its group.
         _ = fchown(file, Some(like.uid()), Some(like.gid()))
             .or_else(|_| fchown(file, None, Some(like.gid())));
+        for name in xattr::list(old).into_iter().flatten() {
+            if let Ok(Some(value)) = xattr::get(old, &name) {
+                // The system sets some by itself, and refuses to have them set.
+                _ = xattr::FileExt::set_xattr(file, &name, &value);
+            }
+        }
     }
 
     pub(super) fn set_mode(path: &Path, mode: Option<u32>) -> io::Result<()> {
@@ -117,7 +148,11 @@ mod platform {
     use std::os::windows::fs::{symlink_dir, symlink_file};
     use std::path::Path;
 
-    pub(super) fn keep_owner(_: &File, _: &Metadata) {}
+    pub(super) fn has_other_names(_: &Metadata) -> bool {
+        false
+    }
+
+    pub(super) fn keep_attributes(_: &File, _: &Path, _: &Metadata) {}
 
     pub(super) fn set_mode(_: &Path, _: Option<u32>) -> io::Result<()> {
         Ok(())

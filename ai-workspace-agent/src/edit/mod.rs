@@ -11,7 +11,9 @@ mod write_file;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use ai_core::{Action, ChangeSet, Context, FileError, FileState, ToolError, WorkspacePath, text};
+use ai_core::{
+    Action, ChangeSet, Context, Digest, FileError, FileState, ToolError, WorkspacePath, text,
+};
 
 pub(crate) use closest::closest;
 pub(crate) use document::{Document, Strictness, lines, without_numbers};
@@ -35,6 +37,22 @@ async fn resolve_file(files: &ai_core::Files, path: &str) -> Result<WorkspacePat
         )));
     }
     Ok(files.resolve(path).await?)
+}
+
+/// A file may be replaced as a whole only by a model that knows all that it holds.
+pub(crate) fn check_overwrite(
+    cx: &Context,
+    path: &WorkspacePath,
+    now: &FileState,
+) -> Result<(), ToolError> {
+    let problem = match cx.seen(path) {
+        _ if now.bytes.is_empty() => return Ok(()),
+        Some(seen) if *seen == Digest::of(&now.bytes) => return Ok(()),
+        Some(_) => "has changed since you read it",
+        None => "exists, and you have not read all of it",
+    };
+    let remedy = "Read it before you overwrite it, or change a part with edit_file";
+    Err(ToolError::new(format!("{path} {problem}. {remedy}")))
 }
 
 /// `state` with its text passed through `change`, in the same encoding and with the same mode.

@@ -1,8 +1,8 @@
-use ai_core::{Action, ChangeSet, Context, Digest, FileState, Tool, ToolError, async_trait};
+use ai_core::{Action, ChangeSet, Context, FileState, Tool, ToolError, async_trait};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{lines, refuse_placeholder};
+use super::{lines, refuse_placeholder, without_numbers};
 
 pub(crate) struct WriteFile;
 
@@ -12,6 +12,10 @@ pub(crate) struct Input {
     path: String,
     #[serde(alias = "text", alias = "contents")]
     content: String,
+    /// Not offered, but models send it.
+    #[serde(default)]
+    #[schemars(skip)]
+    append: bool,
 }
 
 #[async_trait]
@@ -32,26 +36,23 @@ impl Tool for WriteFile {
 
     async fn prepare(
         &self,
-        Input { path, content }: Input,
+        Input { path, content, append }: Input,
         cx: &Context,
     ) -> Result<Action, ToolError> {
         let files = cx.files()?;
         let path = super::resolve_file(files, &path).await?;
         let before = files.state(&path).await?;
         let after = match &before {
-            None => FileState::new(content, None),
+            None => FileState::new(refuse_listing("", content)?, None),
+            Some(before) if append => {
+                super::rewrite(&path, before, move |old| {
+                    Ok(old.to_owned() + &with_endings_of(old, &content))
+                })
+                .await?
+            }
             Some(before) => {
-                let problem = match cx.seen(&path) {
-                    _ if before.bytes.is_empty() => None,
-                    None => Some("exists, and you have not read all of it"),
-                    Some(seen) => (*seen != Digest::of(&before.bytes))
-                        .then_some("has changed since you read it"),
-                };
-                if let Some(problem) = problem {
-                    let remedy = "Read it before you overwrite it, or change a part with edit_file";
-                    return Err(ToolError::new(format!("{path} {problem}. {remedy}")));
-                }
-                super::rewrite(&path, before, move |old| overwrite(old, &content)).await?
+                super::check_overwrite(cx, &path, before)?;
+                super::rewrite(&path, before, move |old| overwrite(old, content)).await?
             }
         };
         let mut changes = ChangeSet::default();
@@ -60,17 +61,40 @@ impl Tool for WriteFile {
     }
 }
 
-/// `new` with the line ending that most of `old` has.
-fn overwrite(old: &str, new: &str) -> Result<String, ToolError> {
+fn overwrite(old: &str, new: String) -> Result<String, ToolError> {
+    let new = refuse_listing(old, new)?;
     let texts = |text| lines(text).map(|line| line.text).collect::<Vec<_>>();
-    refuse_placeholder(&texts(old), &texts(new))?;
+    refuse_placeholder(&texts(old), &texts(&new))?;
+    Ok(with_endings_of(old, &new))
+}
+
+/// Refuses text that still has the numbers of `read_file`, unless the file is itself such a table.
+fn refuse_listing(old: &str, new: String) -> Result<String, ToolError> {
+    let is_listing = |text: &str| {
+        let numbers: Vec<_> =
+            lines(text).map(|line| without_numbers(line.text).map(|it| it.0)).collect();
+        numbers.len() >= 2
+            && numbers[0] == Some(1)
+            && numbers.iter().flatten().count() * 2 > numbers.len()
+    };
+    if is_listing(&new) && !is_listing(old) {
+        return Err(ToolError::new(
+            "the lines start with `1 | `, `2 | ` and so on, as read_file shows them. Write them without \
+             those numbers or, if the file is meant to have them, use edit_file",
+        ));
+    }
+    Ok(new)
+}
+
+/// `new` with the line ending that most of `old` has.
+fn with_endings_of(old: &str, new: &str) -> String {
     let count = |ending: &&str| lines(old).filter(|line| line.ending == *ending).count();
     let Some(ending) =
         ["\r", "\r\n", "\n"].into_iter().max_by_key(count).filter(|ending| count(ending) > 0)
     else {
-        return Ok(new.to_owned());
+        return new.to_owned();
     };
-    Ok(lines(new)
+    lines(new)
         .flat_map(|line| [line.text, if line.ending.is_empty() { "" } else { ending }])
-        .collect())
+        .collect()
 }

@@ -110,6 +110,18 @@ fn parse(patch: &str) -> Result<Vec<FilePatch>, ToolError> {
     }
 }
 
+/// Each file that a patch names, with the text that it takes out and the text that it puts in.
+pub(crate) fn summary(patch: &str) -> Vec<(String, String, String)> {
+    let of_file = |FilePatch { from, to, hunks, .. }| {
+        let text =
+            |side| hunks.iter().flat_map(|hunk| hunk.without(side)).collect::<Vec<_>>().join("\n");
+        let mut names = Vec::from_iter(from.into_iter().chain(to));
+        names.dedup();
+        Vec::from_iter(names.into_iter().map(|name| (name, text(Side::New), text(Side::Old))))
+    };
+    parse(patch).unwrap_or_default().into_iter().flat_map(of_file).collect()
+}
+
 pub(crate) struct ApplyPatch;
 
 #[derive(Deserialize, JsonSchema)]
@@ -137,7 +149,7 @@ impl Tool for ApplyPatch {
     async fn prepare(&self, input: Input, cx: &Context) -> Result<Action, ToolError> {
         let mut changes = ChangeSet::default();
         for patch in ai_support::blocking(move || parse(&input.patch)).await? {
-            let staged = stage(cx.files()?, &mut changes, patch).await;
+            let staged = stage(cx, &mut changes, patch).await;
             staged.map_err(|error| {
                 ToolError::new(format!("no part of the patch was applied. {error}"))
             })?;
@@ -146,7 +158,8 @@ impl Tool for ApplyPatch {
     }
 }
 
-async fn stage(files: &Files, changes: &mut ChangeSet, patch: FilePatch) -> Result<(), ToolError> {
+async fn stage(cx: &Context, changes: &mut ChangeSet, patch: FilePatch) -> Result<(), ToolError> {
+    let files = cx.files()?;
     let FilePatch { from, to, is_copy, executable, hunks } = patch;
     let source = match &from {
         Some(from) => Some(source(files, changes, from).await?),
@@ -163,6 +176,13 @@ async fn stage(files: &Files, changes: &mut ChangeSet, patch: FilePatch) -> Resu
         return Err(ToolError::new(format!(
             "{target} exists already; update it, or delete it first"
         )));
+    }
+    // To delete a file and put another in its place is to overwrite it. To move it away first is not.
+    if let Some(target) = target.as_ref().filter(|_| !is_in_place)
+        && !changes.changes().iter().any(|it| it.moved_from.as_ref() == Some(target))
+        && let Some(deleted) = files.state(target).await?
+    {
+        edit::check_overwrite(cx, target, &deleted)?;
     }
     let Some(named) = source.as_ref().map(|source| &source.0).or(target.as_ref()) else {
         return Err(ToolError::new("both sides of a diff are /dev/null"));

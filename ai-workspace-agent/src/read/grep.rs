@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ai_core::{Action, Context, Entry, Files, Tool, ToolError, WorkspacePath, async_trait, text};
 use futures::{StreamExt, stream};
+use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use schemars::JsonSchema;
@@ -24,9 +25,19 @@ pub(crate) struct Input {
     /// A file or folder; by default the whole workspace.
     path: Option<String>,
     /// Only files that fit, such as `*.rs`.
+    #[serde(alias = "include")]
     glob: Option<String>,
     /// Lines to show around each match.
+    #[serde(alias = "-C", alias = "context_lines")]
     context: Option<usize>,
+    /// Not offered, but models send it.
+    #[serde(default, alias = "-i", alias = "case_insensitive")]
+    #[schemars(skip)]
+    ignore_case: bool,
+    /// The same. Lines have their numbers anyway.
+    #[serde(rename = "-n")]
+    #[schemars(skip)]
+    _numbers: Option<bool>,
 }
 
 #[async_trait]
@@ -63,10 +74,12 @@ async fn search(
     input: Input,
     max_bytes: usize,
 ) -> Result<String, ToolError> {
-    let (matcher, note) = ai_support::blocking(move || matcher(&input.pattern)).await?;
+    let (matcher, note) =
+        ai_support::blocking(move || matcher(&input.pattern, input.ignore_case)).await?;
     // Shared rather than cloned, since each clone builds its automaton anew.
     let matcher = Arc::new(matcher);
     let (paths, is_complete) = super::select(files, path, input.glob.as_deref()).await?;
+    let none_fits = paths.is_empty() && input.glob.is_some();
     let context = input.context.unwrap_or(0).min(MAX_CONTEXT);
     let searches =
         paths.into_iter().map(|path| search_file(files.clone(), path, matcher.clone(), context));
@@ -91,7 +104,7 @@ async fn search(
         }
     }
     if out.is_empty() {
-        out.push_str("No matches.\n");
+        out.extend(["No matches.\n", if none_fits { super::NONE_FITS } else { "" }]);
     }
     if let Some(first) = skipped.first() {
         _ = writeln!(out, "[{} file(s) were not searched. The first: {first}]", skipped.len());
@@ -101,12 +114,19 @@ async fn search(
 }
 
 /// Models often search for code such as `parse(` without escaping it, and mean just that.
-fn matcher(pattern: &str) -> Result<(RegexMatcher, Option<&'static str>), ToolError> {
+fn matcher(
+    pattern: &str,
+    ignore_case: bool,
+) -> Result<(RegexMatcher, Option<&'static str>), ToolError> {
     if pattern.is_empty() {
         return Err(ToolError::new("the pattern is empty"));
     }
     let mut builder = RegexMatcherBuilder::new();
-    builder.case_smart(true).multi_line(true).line_terminator(Some(b'\n'));
+    builder
+        .case_smart(true)
+        .case_insensitive(ignore_case)
+        .multi_line(true)
+        .line_terminator(Some(b'\n'));
     match builder.build(pattern) {
         Ok(matcher) => Ok((matcher, None)),
         Err(error) => {
@@ -136,11 +156,13 @@ async fn search_file(
         Some(_) => files.read(&path).await?,
     };
     ai_support::blocking(move || {
-        let mut found = Found { name: path.name(), lines: Vec::new() };
+        let mut found = Found { name: path.name(), matcher: &matcher, lines: Vec::new() };
         if let Some(file) = text::decode(&bytes) {
             let mut searcher =
                 SearcherBuilder::new().before_context(context).after_context(context).build();
             searcher.search_slice(&*matcher, text::with_lf(&file.text).as_bytes(), &mut found)?;
+        } else if matcher.is_match(&bytes)? {
+            found.lines.push(format!("{path}: this binary file matches"));
         }
         Ok(found.lines)
     })
@@ -149,6 +171,7 @@ async fn search_file(
 
 struct Found<'a> {
     name: &'a str,
+    matcher: &'a RegexMatcher,
     lines: Vec<String>,
 }
 
@@ -157,9 +180,14 @@ impl Found<'_> {
         let name = self.name;
         let number = number.unwrap_or(0);
         let line = String::from_utf8_lossy(bytes);
+        // A line that has to be cut still shows its match.
+        let far = self.matcher.find(line.as_bytes())?.filter(|found| found.end() > LINE_BYTES);
+        let start =
+            line.floor_char_boundary(far.map_or(0, |it| it.start().saturating_sub(LINE_BYTES / 3)));
         self.lines.push(format!(
-            "{name}{separator}{number}{separator}{}",
-            text::clip(line.trim_end(), LINE_BYTES)
+            "{name}{separator}{number}{separator}{}{}",
+            if start > 0 { "…" } else { "" },
+            text::clip(line[start..].trim_end(), LINE_BYTES)
         ));
         Ok(self.lines.len() <= MAX_LINES)
     }

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use ai_core::{Action, Context, Tool, ToolError, WorkspacePath, async_trait};
@@ -55,14 +55,24 @@ pub(crate) async fn listing(
     glob: Option<&str>,
 ) -> Result<String, ToolError> {
     let (files, is_complete) = super::select(cx.files()?, folder, glob).await?;
+    let globs = super::Globs::parse(glob, cx.files()?)?;
+    let mut names: Vec<_> = files.iter().map(|file| file.name().to_owned()).collect();
+    let mut links = HashMap::new();
+    for (name, target) in
+        cx.files()?.links(folder).await.into_iter().filter(|link| globs.fit(&link.0))
+    {
+        links.insert(name.clone(), format!(" -> {target}"));
+        names.push(name);
+    }
+    let has_glob = glob.is_some_and(|glob| !glob.trim().is_empty());
     let max_bytes = cx.output_limit();
     let top = if folder.name() == "." { 0 } else { folder.name().matches('/').count() + 1 };
     ai_support::blocking(move || {
         let size = |lines: &Vec<String>| lines.iter().map(|line| line.len() + 1).sum::<usize>();
         let fits = |lines: &Vec<String>| lines.len() <= MAX_LINES && size(lines) <= max_bytes;
         let deepest =
-            (1..=MAX_DEPTH).map(|depth| down_to(&files, top + depth)).take_while(fits).last();
-        let lines = deepest.unwrap_or_else(|| down_to(&files, top + 1));
+            (1..=MAX_DEPTH).map(|depth| down_to(&names, top + depth)).take_while(fits).last();
+        let lines = deepest.unwrap_or_else(|| down_to(&names, top + 1));
 
         let mut out = String::new();
         for (index, line) in lines.iter().enumerate() {
@@ -70,19 +80,19 @@ pub(crate) async fn listing(
                 _ = writeln!(out, "[{} more. Narrow it with path or glob.]", lines.len() - index);
                 break;
             }
-            _ = writeln!(out, "{line}");
+            _ = writeln!(out, "{line}{}", links.get(line).map_or("", String::as_str));
         }
         if lines.is_empty() {
-            out.push_str("No files.\n");
+            out.extend(["No files.\n", if has_glob { super::NONE_FITS } else { "" }]);
         }
         Ok(if is_complete { out } else { out + super::INCOMPLETE })
     })
     .await
 }
 
-fn down_to(files: &[WorkspacePath], depth: usize) -> Vec<String> {
+fn down_to(names: &[String], depth: usize) -> Vec<String> {
     let mut groups: BTreeMap<&str, (usize, &str)> = BTreeMap::new();
-    for name in files.iter().map(WorkspacePath::name) {
+    for name in names {
         let end = name.match_indices('/').nth(depth - 1).map_or(name.len(), |(at, _)| at + 1);
         groups.entry(&name[..end]).or_insert((0, name)).0 += 1;
     }

@@ -1,11 +1,12 @@
 //! The tools that only look.
 
+mod globs;
 mod grep;
 mod list_files;
 mod read_file;
 
 use ai_core::{Entry, FileError, FileState, Files, ToolError, WorkspacePath};
-use globset::GlobBuilder;
+use globs::Globs;
 
 pub(crate) use grep::Grep;
 pub(crate) use list_files::{ListFiles, listing};
@@ -58,16 +59,17 @@ async fn select(
         Some(Entry::Folder) => files.list(path).await?,
         Some(_) => return Ok((vec![path.clone()], true)),
     };
-    if let Some(glob) = glob.map(str::trim).filter(|glob| !glob.is_empty()) {
-        // As in ripgrep: `*.rs` matches at any depth, and `!` turns it round.
-        let pattern = glob.trim_start_matches('!').trim_start_matches("./");
-        let matcher = GlobBuilder::new(&format!("**/{pattern}"))
-            .literal_separator(true)
-            .build()?
-            .compile_matcher();
-        listing.files.retain(|file| matcher.is_match(file.name()) != glob.starts_with('!'));
+    let globs = Globs::parse(glob, files)?;
+    listing.files.retain(|file| globs.fit(file.name()));
+    // A file that git ignores can still be asked for by its name.
+    if let Some(name) = glob.filter(|_| listing.files.is_empty())
+        && let Ok(file) = files.resolve(path.path().join(name)).await
+        && let Ok(Some(Entry::File { .. })) = files.entry(&file).await
+    {
+        listing.files.push(file);
     }
     Ok((listing.files, listing.complete))
 }
 
 const INCOMPLETE: &str = "[Only the first 100,000 files were looked at. Name a narrower path.]";
+const NONE_FITS: &str = "[No file fits the glob. Those that git ignores are left out, unless `path` names their folder.]\n";

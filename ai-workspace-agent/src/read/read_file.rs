@@ -1,7 +1,8 @@
 use std::fmt::Write;
 
 use ai_core::{
-    Action, Context, FileError, Page, SeenFile, Tool, ToolError, ToolOutput, async_trait, text,
+    Action, Attachment, Context, FileError, Image, Page, SeenFile, Tool, ToolError, ToolOutput,
+    async_trait, text,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -19,9 +20,13 @@ pub(crate) struct Input {
     #[serde(alias = "file_path", alias = "file")]
     path: String,
     /// The first line to read, from 1.
+    #[serde(alias = "start_line")]
     offset: Option<usize>,
     /// How many lines.
     limit: Option<usize>,
+    /// Not offered, but models send it.
+    #[schemars(skip)]
+    end_line: Option<usize>,
 }
 
 #[async_trait]
@@ -60,7 +65,10 @@ impl Tool for ReadFile {
         let max_bytes = cx.output_limit();
         let path = files.resolve(&input.path).await?;
         let first = input.offset.unwrap_or(1).max(1);
-        let max_lines = input.limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LINES);
+        let up_to_end = input.end_line.map(|last| last.saturating_sub(first - 1));
+        let max_lines =
+            input.limit.or(up_to_end).filter(|limit| *limit > 0).unwrap_or(DEFAULT_LINES);
+        let sees_pictures = cx.sees_pictures();
         let title = if first > 1 {
             format!("Read {path} from line {first}")
         } else {
@@ -69,6 +77,9 @@ impl Tool for ReadFile {
         Ok(Action::read(title, async move {
             let bytes = super::existing(&files, &path).await?.bytes;
             crate::off_runtime_unless_small(bytes.len(), move || {
+                if let Some(image) = Image::from_bytes(&bytes) {
+                    return picture(path.name(), image, bytes.len(), sees_pictures);
+                }
                 let file =
                     text::decode(&bytes).ok_or_else(|| FileError::Binary(path.to_string()))?;
                 let (text, page) = page(&file.text, first, max_lines, max_bytes)?;
@@ -83,6 +94,20 @@ impl Tool for ReadFile {
     }
 }
 
+fn picture(name: &str, image: Image, bytes: usize, is_seen: bool) -> Result<ToolOutput, ToolError> {
+    if !is_seen {
+        return Err(ToolError::new(format!(
+            "{name} is a picture, and this model does not read pictures"
+        )));
+    } else if bytes > Image::MAX_BYTES {
+        return Err(ToolError::new(format!("{name} is over the limit of 15 MiB for a picture")));
+    }
+    let mut output = ToolOutput::from(format!("The picture {name} follows."));
+    output.pictures.push(Attachment::image(name, image));
+    Ok(output)
+}
+
+/// The text of a page, and the lines that it shows in full.
 fn page(
     text: &str,
     first: usize,
@@ -99,10 +124,14 @@ fn page(
     }
     let mut out = String::new();
     let mut last = first - 1;
-    for line in lines(text).skip(first - 1).take(max_lines) {
-        let line = text::keep_ends(line.text, max_bytes / 2);
+    let mut before_cut = None;
+    for whole in lines(text).skip(first - 1).take(max_lines) {
+        let line = text::keep_ends(whole.text, max_bytes / 2);
         if !out.is_empty() && out.len() + line.len() > max_bytes {
             break;
+        }
+        if whole.text.len() > max_bytes / 2 {
+            before_cut.get_or_insert(last);
         }
         last += 1;
         _ = writeln!(out, "{last} | {line}");
@@ -110,5 +139,5 @@ fn page(
     if last < total {
         _ = write!(out, "[Lines {first}-{last} of {total}. Read on with offset {}.]", last + 1);
     }
-    Ok((out, Page { first, last, total }))
+    Ok((out, Page { first, last: before_cut.unwrap_or(last), total }))
 }

@@ -1,4 +1,6 @@
 mod history;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod prompts;
 
 use std::num::NonZeroUsize;
@@ -9,6 +11,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 pub(crate) use history::{HistoryAction, HistoryFlags, HistoryList};
+#[cfg(feature = "mcp")]
+pub(crate) use mcp::McpAction;
 use oriel::ai::Effort;
 use oriel::chat::{ApprovalMode, Mode, WorkMode};
 pub(crate) use prompts::PromptsAction;
@@ -21,6 +25,8 @@ pub(crate) use prompts::PromptsAction;
 pub(crate) struct Args {
     #[command(subcommand)]
     pub(crate) command: Option<Command>,
+    /// The chat's first message, in quotes
+    pub(crate) prompt: Option<String>,
     #[command(flatten)]
     pub(crate) turn: TurnFlags,
 }
@@ -29,6 +35,22 @@ impl Args {
     /// Like [`Parser::parse`], but a flag amid a prompt's words is refused: it was meant as one of them.
     pub(crate) fn read() -> Self {
         let mut command = Self::command();
+        // A mistyped command is no message for a model.
+        if let Some(word) = std::env::args_os().nth(1).and_then(|word| word.into_string().ok())
+            && word.chars().all(|c| c.is_ascii_lowercase())
+            && word != "help"
+            && command.find_subcommand(&word).is_none()
+        {
+            let names =
+                command.get_subcommands().filter(|it| !it.is_hide_set()).map(|it| it.get_name());
+            let near =
+                ai_support::nearest(&word, names).map(|near| format!("; did you mean `{near}`?"));
+            let hint = near
+                .unwrap_or_else(|| ". A message needs more than one word, in quotes".to_owned());
+            command
+                .error(ErrorKind::InvalidSubcommand, format!("there is no command `{word}`{hint}"))
+                .exit();
+        }
         let matches = command.get_matches_mut();
         if let Some(("run" | "explain", own)) = matches.subcommand() {
             let words = Vec::from_iter(own.indices_of("prompt").into_iter().flatten());
@@ -51,6 +73,12 @@ pub(crate) enum Command {
         /// Print the events as JSON Lines
         #[arg(long)]
         json: bool,
+        /// Print only the final answer, and any error
+        #[arg(long, short, conflicts_with = "json")]
+        quiet: bool,
+        /// Make the answer JSON that fits the JSON schema in this file, and print only that on stdout
+        #[arg(long, value_name = "FILE")]
+        output_schema: Option<PathBuf>,
         #[command(flatten)]
         turn: TurnFlags,
     },
@@ -152,6 +180,9 @@ pub(crate) enum Command {
         /// Log the traffic to stderr, without keys and without your home and workspace paths
         #[arg(long)]
         trace: bool,
+        /// Set up a provider instead. An editor adds this when the user wants to log in
+        #[arg(long, hide = true)]
+        login: bool,
     },
     /// Serve a page for chat, history and configuration, its API, and the models at /v1
     ///
@@ -238,6 +269,12 @@ pub(crate) enum Command {
     Logout {
         /// It can be left out if there is only one
         provider: Option<String>,
+    },
+    /// List, add or remove MCP servers, or log in to one
+    #[cfg(feature = "mcp")]
+    Mcp {
+        #[command(subcommand)]
+        action: Option<McpAction>,
     },
     /// Show the settings in effect, and where each comes from
     Config {

@@ -11,16 +11,20 @@ use crate::conversation::{self, Conversation};
 use crate::screen::{self, Style};
 
 const HELP: &str = "\
-@agent picks an agent, @PATH attaches a file, and ~tool offers a tool.
+@agent picks an agent, @PATH attaches a file, ~tool offers a tool, and !COMMAND runs in the shell.
 A line that ends in \\ goes on. What you type during a turn steers it, and Ctrl-C stops it.";
 
-pub(super) async fn chat(oriel: &Oriel, flags: TurnFlags) -> Result<(), Failure> {
+pub(super) async fn chat(
+    oriel: &Oriel,
+    flags: TurnFlags,
+    mut first: Option<String>,
+) -> Result<(), Failure> {
     let is_terminal = io::stdin().is_terminal();
     let is_dumb = oriel.settings().environment().get("TERM") == Some("dumb");
     if is_terminal && io::stdout().is_terminal() && !is_dumb {
         let session = conversation::session(oriel.chat(), flags).await?;
         session.check_workspace().await?;
-        return crate::tui::chat(oriel, session).await;
+        return crate::tui::chat(oriel, session, first).await;
     }
     let mut conversation = Conversation::open(oriel, flags, true).await?;
     if is_terminal {
@@ -28,13 +32,19 @@ pub(super) async fn chat(oriel: &Oriel, flags: TurnFlags) -> Result<(), Failure>
     }
     // A script has to learn that one of its turns failed.
     let mut result = Ok(());
-    while let Some(message) = read_message(&mut conversation, is_terminal).await? {
+    while let Some(message) = match first.take() {
+        None => read_message(&mut conversation, is_terminal).await?,
+        first => first,
+    } {
         let submitted = match message.trim() {
             "" => Ok(()),
             "/exit" | "/quit" => break,
             "/help" => help(oriel).await,
             "/clear" => conversation.start_anew().await,
-            _ => conversation.submit(message.into()).await,
+            _ => match Session::shell_line(&message) {
+                Some(line) => conversation.run_shell(line).await,
+                None => conversation.submit(message.into()).await,
+            },
         };
         match submitted {
             Ok(()) => {}
@@ -57,13 +67,15 @@ pub(super) async fn chat(oriel: &Oriel, flags: TurnFlags) -> Result<(), Failure>
 
 async fn status_line(session: &Session) -> String {
     let options = session.options();
-    let model = session.status().model;
+    let status = session.status();
     let editor = match options.editor_context {
         EditorContext::Off => Some("editor off".to_owned()),
         _ => session.editor_status().await.map(|status| status.to_string()),
     };
-    let parts = [model, format!("mode {}", options.mode), format!("approval {}", options.approval)];
-    parts.into_iter().chain(editor).collect::<Vec<_>>().join(" · ")
+    let parts =
+        [status.model, format!("mode {}", options.mode), format!("approval {}", options.approval)];
+    let agent = status.agent.map(|id| format!("@{id}"));
+    agent.into_iter().chain(parts).chain(editor).collect::<Vec<_>>().join(" · ")
 }
 
 fn greet(conversation: &Conversation) {

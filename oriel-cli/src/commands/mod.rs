@@ -8,6 +8,8 @@ mod explain;
 mod history;
 mod hosts;
 mod login;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod models;
 mod prompts;
 mod replay;
@@ -29,6 +31,8 @@ use oriel::{Environment, Oriel, OrielBuilder, Settings};
 use crate::args::{
     Args, Command, HistoryAction, ModelsAction, PromptsAction, SessionsAction, TurnFlags,
 };
+use crate::conversation::Output;
+use crate::output_schema::{self, OutputSchema};
 use crate::{Failure, screen};
 
 pub(crate) async fn dispatch(args: Args, environment: Environment) -> Result<(), Failure> {
@@ -36,7 +40,13 @@ pub(crate) async fn dispatch(args: Args, environment: Environment) -> Result<(),
     let command = match args.command {
         Some(Command::Lsp { model, .. }) => return hosts::lsp(environment, model).await,
         #[cfg(feature = "acp")]
-        Some(Command::Acp { model, trace }) => return hosts::acp(environment, model, trace).await,
+        Some(Command::Acp { login: true, .. }) => {
+            return login::login(&settings().await?, None, None).await;
+        }
+        #[cfg(feature = "acp")]
+        Some(Command::Acp { model, trace, .. }) => {
+            return hosts::acp(environment, model, trace).await;
+        }
         #[cfg(feature = "serve")]
         Some(Command::Serve(flags)) => return serve::serve(environment, flags).await,
         Some(Command::Completions { shell }) => return completions(shell),
@@ -47,13 +57,23 @@ pub(crate) async fn dispatch(args: Args, environment: Environment) -> Result<(),
         Some(Command::Login { provider, url }) => {
             return login::login(&settings().await?, provider, url).await;
         }
+        #[cfg(feature = "mcp")]
+        Some(Command::Mcp { action }) => {
+            return mcp::mcp(&settings().await?, action.unwrap_or(crate::args::McpAction::List))
+                .await;
+        }
         Some(Command::Logout { provider }) => {
             return login::logout(&settings().await?, provider).await;
         }
         Some(Command::Doctor { json }) => return doctor::doctor(settings().await, json).await,
         command => command,
     };
-    let mut oriel = build(settings().await?, command.as_ref(), &args.turn).await?;
+    let mut schema = None;
+    if let Some(Command::Run { quiet, output_schema, .. }) = &command {
+        screen::set_quiet(*quiet);
+        schema = output_schema.as_deref().map(OutputSchema::read).transpose()?;
+    }
+    let mut oriel = build(settings().await?, command.as_ref(), &args.turn, schema.clone()).await?;
     let uses_default = uses_default_model(command.as_ref(), &args.turn);
     // Only the chat asks. A script gets the built-in model.
     let can_ask = command.is_none() && io::stdin().is_terminal() && io::stderr().is_terminal();
@@ -61,14 +81,14 @@ pub(crate) async fn dispatch(args: Args, environment: Environment) -> Result<(),
     if can_ask && uses_default && has_no_model && oriel.ai().models().check_enabled("").is_ok() {
         screen::line(screen::Style::Bold, "No provider is set up yet.");
         login::choose(oriel.settings()).await?;
-        oriel = build(settings().await?, None, &args.turn).await?;
+        oriel = build(settings().await?, None, &args.turn, None).await?;
     }
     if uses_default && let Some(notice) = oriel.default_model().and_then(|model| model.notice()) {
         screen::note(&notice);
     }
     match command {
-        Some(command) => closing(&oriel, perform(&oriel, command)).await,
-        None => closing(&oriel, chat::chat(&oriel, args.turn)).await,
+        Some(command) => closing(&oriel, perform(&oriel, command, schema)).await,
+        None => closing(&oriel, chat::chat(&oriel, args.turn, args.prompt)).await,
     }
 }
 
@@ -76,11 +96,19 @@ async fn build(
     settings: Settings,
     command: Option<&Command>,
     chat: &TurnFlags,
+    schema: Option<OutputSchema>,
 ) -> Result<Oriel, Failure> {
     let mut builder = Oriel::builder().settings(settings);
+    builder = builder
+        .ai(|ai| output_schema::PROMPTS.iter().fold(ai, |ai, (id, text)| ai.prompt(*id, *text)));
+    if let Some(schema) = schema {
+        builder = builder.hook(move || schema.clone());
+    }
     builder = match command {
         None => for_turns(builder, chat, true),
-        Some(Command::Run { json, turn, .. }) => for_turns(builder, turn, run::has_user(*json)),
+        Some(Command::Run { json, quiet, turn, .. }) => {
+            for_turns(builder, turn, run::has_user(*json || *quiet))
+        }
         Some(Command::Explain { turn, .. }) => for_turns(builder, turn, run::has_user(false)),
         Some(_) => builder,
     };
@@ -106,9 +134,15 @@ fn uses_default_model(command: Option<&Command>, chat: &TurnFlags) -> bool {
     }
 }
 
-async fn perform(oriel: &Oriel, command: Command) -> Result<(), Failure> {
+async fn perform(
+    oriel: &Oriel,
+    command: Command,
+    schema: Option<OutputSchema>,
+) -> Result<(), Failure> {
     match command {
-        Command::Run { prompt, json, turn } => run::run(oriel, prompt.join(" "), json, turn).await,
+        Command::Run { prompt, json, quiet, turn, .. } => {
+            run::run(oriel, prompt.join(" "), Output { json, quiet, schema }, turn).await
+        }
         Command::Explain { prompt, json, turn } => {
             explain::explain(oriel, prompt.join(" "), json, run::has_user(false), turn).await
         }
@@ -154,6 +188,8 @@ async fn perform(oriel: &Oriel, command: Command) -> Result<(), Failure> {
         Command::Acp { .. } => Ok(()),
         #[cfg(feature = "serve")]
         Command::Serve(_) => Ok(()),
+        #[cfg(feature = "mcp")]
+        Command::Mcp { .. } => Ok(()),
         Command::Lsp { .. }
         | Command::Sandboxed { .. }
         | Command::Completions { .. }

@@ -71,18 +71,11 @@ fn report(problems: &[oriel::PromptProblem], json: bool) -> Result<(), Failure> 
 }
 
 async fn edit(oriel: &Oriel, file: &Path) -> Result<(), Failure> {
-    let Some(editor) =
-        ["VISUAL", "EDITOR"].into_iter().find_map(|name| oriel.settings().environment().get(name))
-    else {
+    let Some(editor) = crate::editor::chosen(oriel.settings().environment()) else {
         screen::line(Style::Dim, "Neither VISUAL nor EDITOR is set. Open this file yourself:");
         return println(file.display());
     };
-    // A Windows path has backslashes and spaces, which are no shell syntax.
-    let words = shlex::split(editor)
-        .filter(|_| !Path::new(editor).is_file())
-        .unwrap_or_else(|| vec![editor.to_owned()]);
-    let mut command = std::process::Command::new(words.first().map_or(editor, String::as_str));
-    command.args(words.iter().skip(1)).arg(file);
+    let mut command = crate::editor::command(editor, file);
     match tokio::task::spawn_blocking(move || command.status()).await? {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(Failure::Error(format!(

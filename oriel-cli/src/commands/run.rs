@@ -5,16 +5,18 @@ use oriel::ai::{Attachment, Image, text};
 use oriel::chat::ChatRequest;
 
 use crate::args::TurnFlags;
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, Output};
 use crate::{Failure, input, screen};
 
-const NEED_SESSION: &[&str] =
-    &["/undo", "/redo", "/rewind", "/revert", "/fork", "/review", "/accept", "/reject", "/compact"];
+const NEED_SESSION: &[&str] = &[
+    "/undo", "/redo", "/rewind", "/revert", "/fork", "/review", "/accept", "/reject", "/compact",
+    "/diff", "/cost", "/rename",
+];
 
 pub(super) async fn run(
     oriel: &Oriel,
     prompt: String,
-    json: bool,
+    output: Output,
     flags: TurnFlags,
 ) -> Result<(), Failure> {
     let request = request(prompt, &input::piped().await?)?;
@@ -24,8 +26,9 @@ pub(super) async fn run(
             "{word} acts on a session; add --continue, or --session ID"
         )));
     }
-    let mut conversation = Conversation::open(oriel, flags, has_user(json)).await?;
-    conversation.json = json;
+    let mut conversation =
+        Conversation::open(oriel, flags, has_user(output.json || output.quiet)).await?;
+    conversation.output = output;
     let before = conversation.session.options();
     let is_plan_step = request.text.starts_with("/next") || request.text.starts_with("/implement");
     conversation.submit(request).await?;
@@ -35,8 +38,8 @@ pub(super) async fn run(
     Ok(())
 }
 
-pub(super) fn has_user(json: bool) -> bool {
-    !json && io::stdin().is_terminal() && io::stderr().is_terminal()
+pub(super) fn has_user(is_for_a_program: bool) -> bool {
+    !is_for_a_program && io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 pub(super) fn request(prompt: String, piped: &[u8]) -> Result<ChatRequest, Failure> {

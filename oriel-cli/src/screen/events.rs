@@ -21,6 +21,8 @@ const MAX_FILES: usize = 40;
 #[derive(Debug, Default)]
 pub(crate) struct Printer {
     answer: Answer,
+    /// Something else prints the answer, once it is final.
+    holds_answer: bool,
     transcript: Transcript,
     /// How much of the running call's output has come.
     output_bytes: usize,
@@ -31,9 +33,13 @@ pub(crate) struct Printer {
 }
 
 impl Printer {
+    pub(crate) fn new(holds_answer: bool) -> Self {
+        Self { holds_answer, ..Self::default() }
+    }
+
     pub(crate) fn print(&mut self, event: &SessionEvent) -> Result<(), Failure> {
         for Change { within, kind, .. } in self.transcript.update(event) {
-            if within.is_empty() {
+            if within.is_empty() && !self.holds_answer {
                 if let ChangeKind::Text(_) = kind {
                     self.end_stderr_line();
                 }

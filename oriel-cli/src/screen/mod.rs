@@ -21,6 +21,7 @@ use crate::Failure;
 static WANTS_COLOR: OnceLock<bool> = OnceLock::new();
 /// On stderr.
 static HAS_COLOR: OnceLock<bool> = OnceLock::new();
+static IS_QUIET: OnceLock<bool> = OnceLock::new();
 
 #[derive(Clone, Copy)]
 pub(crate) enum Style {
@@ -39,6 +40,11 @@ pub(crate) fn init(environment: &Environment) {
         environment.get("NO_COLOR").is_none() && environment.get("TERM") != Some("dumb");
     _ = WANTS_COLOR.set(is_wanted);
     _ = HAS_COLOR.set(is_wanted && io::stderr().is_terminal());
+}
+
+/// From now on, only errors go to stderr.
+pub(crate) fn set_quiet(is_quiet: bool) {
+    _ = IS_QUIET.set(is_quiet);
 }
 
 pub(crate) fn wants_color() -> bool {
@@ -67,6 +73,12 @@ pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
 
 /// Writes to stderr. If that fails there is nobody left to tell.
 pub(crate) fn show(style: Style, text: &str) {
+    if IS_QUIET.get() != Some(&true) {
+        show_anyway(style, text);
+    }
+}
+
+fn show_anyway(style: Style, text: &str) {
     _ = io::stderr().write_all(styled(style, text, HAS_COLOR.get() == Some(&true)).as_bytes());
 }
 
@@ -87,7 +99,7 @@ pub(crate) fn note(text: &str) {
 }
 
 pub(crate) fn error(text: &str) {
-    line(Style::Red, &format!("error: {text}"));
+    show_anyway(Style::Red, &format!("error: {text}\n"));
 }
 
 pub(crate) fn diff(text: &str) {

@@ -54,7 +54,7 @@ pub(super) fn lasting(ask: &Ask, reply: &Reply<Said>) -> Option<String> {
     match answer {
         Answer::Session => Some(format!("Allowed for this session: {grants}")),
         Answer::Always => Some(format!(
-            "Allowed from now on, in every folder: {grants}. `oriel config` shows where to take that back"
+            "Allowed from now on, in this project: {grants}. `oriel config` shows where to take that back"
         )),
         _ => None,
     }

@@ -13,13 +13,15 @@ pub(super) const COMMANDS: [(&str, &str); 4] = [
     ("exit", "Leave"),
 ];
 
-const KEYS: [(&str, &str); 12] = [
+const KEYS: [(&str, &str); 14] = [
     ("@agent", "Talk to that agent"),
     ("@path", "Attach a file, folder or picture"),
     ("#variable", "Insert or attach a value, such as #codebase"),
     ("~tool", "Offer a tool"),
+    ("!command", "Run it in the shell. Its output goes with your next message"),
     ("Enter", "Send. During a turn, steer it"),
     ("Ctrl-J", "New line. So do Shift-Enter, Alt-Enter and \\ Enter"),
+    ("Ctrl-G", "Write the message in your editor"),
     ("Tab", "Complete a marker or a path"),
     ("Up, Down", "Earlier messages"),
     ("Esc, Ctrl-C", "Stop the turn"),

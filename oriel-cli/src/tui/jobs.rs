@@ -17,6 +17,8 @@ const MAX_RECALLED: usize = 200;
 
 pub(super) enum Done {
     Submitted(Submitted),
+    /// The output of a `!command`.
+    Shell(String),
     Help(Vec<CommandInfo>),
     Switch(Session),
     /// The command, and a choice of what is to follow it.
@@ -54,7 +56,14 @@ pub(super) async fn submit(
         ["/review"] => return Ok(Done::Review("", Hunk::after(&session, 0).await?)),
         _ => {}
     }
-    if session.is_command(&line) {
+    if let Some(line) = Session::shell_line(&line) {
+        // During a turn, what it changes could count as a command's.
+        return if session.is_running() {
+            Err(ChatError::TurnRunning)
+        } else {
+            session.run_shell(line).await.map(Done::Shell)
+        };
+    } else if session.is_command(&line) {
         return session.submit(line).await.map(Done::Submitted);
     }
     let home = oriel.settings().environment().home();
@@ -85,6 +94,16 @@ async fn pick_session(current: &Session) -> Result<Done, ChatError> {
         Choice::listed(it.header.title, detail, it.header.id.to_string())
     });
     Ok(Done::Pick("/sessions", Dialog::new("Which session?", Typing::Filter, choices.collect())))
+}
+
+/// Anything else that is typed at it is a message.
+pub(super) fn offer_plan() -> Dialog<String> {
+    let choices = vec![
+        Choice::listed("Not yet", "", String::new()),
+        Choice::listed("Carry it out", "/implement", "/implement".to_owned()),
+        Choice::listed("Only its next step", "/next", "/next".to_owned()),
+    ];
+    Dialog::new("Carry out the plan? Or type what to change in it.", Typing::Filter, choices)
 }
 
 fn pick_turn(session: &Session) -> Done {

@@ -34,6 +34,7 @@ impl App {
     }
 
     fn key(&mut self, key: KeyEvent) -> io::Result<()> {
+        self.last_key = Instant::now();
         let may_leave = std::mem::take(&mut self.may_leave);
         let is_empty = self.composer.field.text().is_empty();
         let is_idle = self.modal.is_none() && self.running.is_none() && self.job.is_none();
@@ -47,6 +48,7 @@ impl App {
             }
             (KeyCode::Char('d'), true) if is_empty && self.modal.is_none() => self.is_over = true,
             (KeyCode::Char('o'), true) => self.log.unfold(),
+            _ if terminal::is_editor_key(key) => self.edit_outside()?,
             (KeyCode::Char('l'), true) => self.canvas.clear()?,
             (KeyCode::Char('z'), true) => {
                 self.draw_last()?;
@@ -59,6 +61,23 @@ impl App {
                 Some(modal) => self.modal = self.modal_key(modal, key),
                 None => self.composer_key(key),
             },
+        }
+        Ok(())
+    }
+
+    fn edit_outside(&mut self) -> io::Result<()> {
+        let mut edited = Ok(None);
+        if self.modal.is_none() {
+            self.draw_last()?;
+            let environment = self.oriel.settings().environment();
+            edited =
+                terminal::lend(|| crate::editor::edit(environment, self.composer.field.text()))?;
+        }
+        _ = self.resume_keys.send(());
+        match edited {
+            Ok(Some(text)) => _ = self.composer.field.set(text),
+            Ok(None) => {}
+            Err(error) => self.log.error(&error.to_string()),
         }
         Ok(())
     }
@@ -136,7 +155,10 @@ impl App {
             },
             Modal::Pick { command, mut dialog } => match dialog.key(key) {
                 Some(Reply::Chosen(it) | Reply::Typed(it)) => {
-                    self.submit(format!("{command} {it}"))
+                    let line = format!("{command} {it}");
+                    if !line.trim().is_empty() {
+                        self.submit(line.trim_start().to_owned())
+                    }
                 }
                 None => return Some(Modal::Pick { command, dialog }),
             },

@@ -66,6 +66,8 @@ struct App {
     /// Dropping it would cancel it.
     turn: Option<Turn>,
     is_stopping: bool,
+    /// The running turn has set the plan.
+    has_new_plan: bool,
     asker: mpsc::UnboundedSender<Ask>,
     job: Slot<Result<jobs::Done, ChatError>>,
     /// The line that the job is for, and when it began.
@@ -82,6 +84,9 @@ struct App {
     /// The last key was a Ctrl-C with nothing to stop.
     may_leave: bool,
     is_over: bool,
+    last_key: Instant,
+    /// See [`terminal::inputs`].
+    resume_keys: std::sync::mpsc::Sender<()>,
 }
 
 /// What has the keys, in the place of the input box.
@@ -91,12 +96,20 @@ enum Modal {
     Review { hunk: review::Hunk, dialog: Dialog<review::Verdict> },
 }
 
-pub(crate) async fn chat(oriel: &Oriel, session: Session) -> Result<(), Failure> {
+pub(crate) async fn chat(
+    oriel: &Oriel,
+    session: Session,
+    first: Option<String>,
+) -> Result<(), Failure> {
     let signals = signals::listen()?;
     let (asker, asks) = mpsc::unbounded_channel();
     let raw_mode = terminal::RawMode::enter()?;
-    let mut app = App::new(oriel.clone(), session, asker);
-    let result = app.run(signals, asks).await;
+    let (resume_keys, resume) = std::sync::mpsc::channel();
+    let mut app = App::new(oriel.clone(), session, asker, resume_keys);
+    if let Some(message) = first {
+        app.submit(message);
+    }
+    let result = app.run(signals, asks, terminal::inputs(resume)).await;
     // Commands still have to be ended and the journal closed.
     app.modal = None;
     if let Some(turn) = app.turn.take() {
@@ -114,7 +127,12 @@ pub(crate) async fn chat(oriel: &Oriel, session: Session) -> Result<(), Failure>
 }
 
 impl App {
-    fn new(oriel: Oriel, session: Session, asker: mpsc::UnboundedSender<Ask>) -> Self {
+    fn new(
+        oriel: Oriel,
+        session: Session,
+        asker: mpsc::UnboundedSender<Ask>,
+        resume_keys: std::sync::mpsc::Sender<()>,
+    ) -> Self {
         let mut log = log::Log::default();
         log.width = canvas::size().0;
         log.add(help::greeting(&oriel, log.width));
@@ -132,6 +150,7 @@ impl App {
             running: None,
             turn: None,
             is_stopping: false,
+            has_new_plan: false,
             asker,
             job: None,
             job_of: (String::new(), Instant::now()),
@@ -142,6 +161,8 @@ impl App {
             answer_due: None,
             may_leave: false,
             is_over: false,
+            last_key: Instant::now(),
+            resume_keys,
         };
         app.enter(session, true);
         app
@@ -151,8 +172,8 @@ impl App {
         &mut self,
         mut signals: mpsc::Receiver<Signal>,
         mut asks: mpsc::UnboundedReceiver<Ask>,
+        mut inputs: mpsc::Receiver<crossterm::event::Event>,
     ) -> Result<(), Failure> {
-        let mut inputs = terminal::inputs();
         let mut earlier: Slot<_> = Some(jobs::earlier_inputs(self.session.clone()).boxed_local());
         let mut editor = self.poll_editor(Duration::ZERO);
         let mut due = Some(Instant::now());

@@ -1,10 +1,14 @@
 //! What the chat does when the session, a job or a turn has something for it.
 
 use std::io;
+use std::time::Duration;
 
 use futures::FutureExt;
 use oriel::ai::text;
-use oriel::chat::{Ask, ChangeKind, ChatError, Session, SessionEvent, Submitted, Transcript};
+use oriel::chat::{
+    Ask, ChangeKind, ChatError, Mode, Outcome, ResponsePart, Session, SessionEvent, Submitted,
+    Transcript,
+};
 use tokio::time::Instant;
 
 use super::jobs::{self, Done};
@@ -13,12 +17,20 @@ use super::{App, Modal, asks, canvas, help, pieces};
 
 /// Of a session that goes on, so many turns are shown again.
 const SHOWN_TURNS: usize = 5;
+const AWAY_TIME: Duration = Duration::from_secs(10);
 
 impl App {
     /// Makes `session` the one on the screen. The user's choices carry over.
     pub(super) fn enter(&mut self, session: Session, shows_past: bool) {
         let asker = self.asker.clone();
-        let options = self.session.options();
+        let mut options = self.session.options();
+        // One that has had turns keeps its own model, effort and work mode.
+        if session.event_count() > 0 {
+            let own = session.options();
+            options.model = own.model.or(options.model);
+            options.effort = own.effort.or(options.effort);
+            options.work_mode = own.work_mode;
+        }
         session.on_ask(move |ask| _ = asker.send(ask));
         session.configure(|own| *own = options);
         self.events = session.events(session.event_count());
@@ -49,15 +61,20 @@ impl App {
                 ChangeKind::TurnStarted(..) => self.running = Some(Instant::now()),
                 // The end of a turn that a crash cut short has been shown with the rest of it.
                 ChangeKind::TurnFinished(..) if self.running.is_none() => continue,
-                ChangeKind::TurnFinished(..) => {
+                ChangeKind::TurnFinished(ref outcome, _) => {
+                    self.ring();
                     self.running = None;
                     self.is_stopping = false;
                     self.status = self.session.status();
                     self.modal.take_if(|modal| matches!(modal, Modal::Ask { .. }));
+                    if std::mem::take(&mut self.has_new_plan) && *outcome == Outcome::Done {
+                        self.offer_plan();
+                    }
                     std::mem::take(&mut self.after_turn)
                         .into_iter()
                         .for_each(|line| self.submit(line));
                 }
+                ChangeKind::Part(ResponsePart::Plan(_)) => self.has_new_plan = true,
                 ChangeKind::ReplyEnded => self.status = self.session.status(),
                 ChangeKind::Call(ref tool) if tool.status.is_some() => {
                     self.status = self.session.status()
@@ -65,6 +82,22 @@ impl App {
                 _ => {}
             }
             self.log.draw(change);
+        }
+    }
+
+    /// Calls back a user who has probably turned to something else.
+    fn ring(&self) {
+        if self.last_key.elapsed() > AWAY_TIME && self.oriel.settings().has_bell() {
+            super::terminal::ring();
+        }
+    }
+
+    fn offer_plan(&mut self) {
+        let is_free = self.modal.is_none()
+            && self.after_turn.is_empty()
+            && self.composer.field.text().is_empty();
+        if is_free && self.session.options().mode == Mode::Plan {
+            self.modal = Some(Modal::Pick { command: "", dialog: jobs::offer_plan() });
         }
     }
 
@@ -88,6 +121,7 @@ impl App {
                 self.log.add(subject);
             }
             self.modal = Some(Modal::Ask { ask, dialog });
+            self.ring();
         }
     }
 
@@ -128,7 +162,10 @@ impl App {
         self.catch_up();
         let line = std::mem::take(&mut self.job_of.0);
         let width = self.log.width;
-        if matches!(done, Ok(Done::Submitted(Submitted::Command(_)) | Done::Help(_))) {
+        if matches!(
+            done,
+            Ok(Done::Submitted(Submitted::Command(_)) | Done::Help(_) | Done::Shell(_))
+        ) {
             self.log.add(pieces::message(&line, width));
         }
         match done {
@@ -141,6 +178,7 @@ impl App {
                 }
             }
             Ok(Done::Submitted(_)) => {}
+            Ok(Done::Shell(output)) => self.log.say(Look::PLAIN, &output),
             Ok(Done::Help(commands)) => self.log.add(help::help(&commands, width)),
             Ok(Done::Switch(session)) => {
                 self.draw_last()?;

@@ -31,6 +31,7 @@ pub(super) fn rows(
         _ => Look::RED,
     };
     let parts = [
+        status.agent.as_ref().map(|id| (Look::CYAN, format!("@{id}"))),
         Some((Look::DIM, status.model.clone())),
         Some((
             stands_out(options.mode != Mode::Default, Look::CYAN),

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crossterm::event::{self, Event};
+use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use tokio::sync::mpsc;
 
@@ -69,13 +69,34 @@ pub(super) fn suspend() -> io::Result<()> {
     Ok(())
 }
 
+/// Gives the terminal to another program while `work` runs.
+pub(super) fn lend<T>(work: impl FnOnce() -> T) -> io::Result<T> {
+    restore();
+    let result = work();
+    take().map(|()| result)
+}
+
+pub(super) fn ring() {
+    _ = write("\x07");
+}
+
+pub(super) fn is_editor_key(key: KeyEvent) -> bool {
+    (key.code, key.modifiers) == (KeyCode::Char('g'), KeyModifiers::CONTROL)
+        && key.kind != KeyEventKind::Release
+}
+
 /// Keys, pastes and resizes. The channel closes when the terminal goes.
-pub(super) fn inputs() -> mpsc::Receiver<Event> {
+///
+/// After the key for the user's editor, nothing is read until `resume` says so, or that would lose its keys.
+pub(super) fn inputs(resume: std::sync::mpsc::Receiver<()>) -> mpsc::Receiver<Event> {
     let (sender, receiver) = mpsc::channel(MAX_WAITING_KEYS);
     std::thread::spawn(move || {
-        std::iter::repeat_with(event::read)
-            .map_while(Result::ok)
-            .try_for_each(|event| sender.blocking_send(event))
+        while let Ok(event) = event::read() {
+            let pauses = matches!(event, Event::Key(key) if is_editor_key(key));
+            if sender.blocking_send(event).is_err() || pauses && resume.recv().is_err() {
+                return;
+            }
+        }
     });
     receiver
 }

@@ -115,7 +115,7 @@ fn a_protected_file_behind_a_link_still_asks() {
 fn where_nobody_can_be_asked_the_call_is_denied() {
     let scene = Scene::new([edit("a.txt", "-A", "-B"), shell("echo ran > made"), done()]);
     let (original, ran) = (scene.files(), scene.oriel(&["run", "Go"]));
-    assert!(ran.status == Some(0) && ran.stderr.contains("--approval auto"), "{ran:?}");
+    assert!(ran.status == Some(1) && ran.stderr.contains("--approval auto"), "{ran:?}");
     assert!(scene.files() == original && scene.sent()[4].contains("nobody can be asked"));
 }
 

@@ -21,6 +21,8 @@ mod real_servers;
 mod run;
 #[cfg(unix)]
 mod screen;
+#[cfg(unix)]
+mod scripts;
 #[cfg(all(unix, feature = "serve"))]
 mod sdks;
 #[cfg(feature = "index")]

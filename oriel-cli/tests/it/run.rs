@@ -166,10 +166,10 @@ fn the_user_is_told_when_their_text_is_cut() {
     assert!(!ran.stderr.contains("start and end"), "{ran:?}");
     assert_eq!(scene.server.requests()[0].body.matches("MIDDLE").count(), 2);
 
-    scene.write("AGENTS.md", long(4000));
+    scene.write("AGENTS.md", long(5000));
     scene.write("big.txt", long(20_000));
     let ran = scene.oriel(&["run", "See @big.txt"]);
-    for told in ["AGENTS.md has 40006 bytes and the limit is 32768", "big.txt has 200007 bytes"] {
+    for told in ["AGENTS.md has 50006 bytes and the limit is 49152", "big.txt has 200007 bytes"] {
         assert_eq!(ran.stderr.matches(told).count(), 1, "{ran:?}");
     }
     assert!(!scene.server.requests()[1].body.contains("MIDDLE"));

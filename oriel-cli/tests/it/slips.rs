@@ -46,7 +46,7 @@ fn in_a_subfolder_what_the_repository_forbids_holds_and_what_it_allows_does_not(
     let mut command = scene.command(&["run", "--allow", "touch", "Go"]);
     let ran = finish(command.current_dir(scene.work.join("src")).spawn().unwrap());
     let sent = scene.sent().join("\n");
-    assert!(ran.status == Some(0) && !sent.contains("SECRET-VALUE"), "{ran:?} {sent}");
+    assert!(ran.status == Some(1) && !sent.contains("SECRET-VALUE"), "{ran:?} {sent}");
     assert!(
         sent.contains("rules deny `touch:*`") && sent.contains("nobody can be asked"),
         "{sent}"

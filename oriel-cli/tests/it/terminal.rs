@@ -247,3 +247,27 @@ fn a_suggested_command_is_edited_and_run() {
     assert_eq!(screen.end(), Some(0));
     assert!(scene.work.join("made-too").exists());
 }
+
+#[test]
+fn a_first_message_a_shell_line_the_editor_and_a_plan() {
+    let plan = HttpReply::call(
+        "update_plan",
+        &json!({ "steps": [{ "step": "Do it", "status": "pending" }] }),
+    );
+    let scene =
+        Scene::new([HttpReply::text("First answer"), plan, HttpReply::text("Planned"), done()]);
+    let mut command = scene.command(&["--mode", "plan", "@workspace Hello there"]);
+    command.env("EDITOR", r#"sh -c 'echo "Type now"; read -r more; echo " $more" >> "$0"'"#);
+    let screen = Screen::start(&command, 80, 40);
+    screen.wait_for("First answer");
+    screen.settle_on("@workspace · openai/mock");
+    screen.send("!echo $((6 * 7))").settle_on("42");
+    screen.press("Plan\x07").after("Type now").press("this\n").settle_on("Plan this");
+    screen.press(ENTER).wait_for("Carry out the plan?");
+    screen.send("carry").settle_on("Done.");
+    let sent = scene.sent().join("\n");
+    assert!(
+        ["\n42\n", "Plan this", "Carry out the plan, one step"].iter().all(|it| sent.contains(it)),
+        "{sent}"
+    );
+}

@@ -44,6 +44,7 @@ pub(super) const KEYS: &[SettingKey] = &[
     guarded("mode", Single, "default, plan or goal"),
     key("work_mode", Single, "economy, balanced or delivery"),
     key("effort", Single, "Reasoning effort: none, low, medium or high"),
+    key("bell", Single, "Whether the terminal chat rings when a long turn ends or asks (true)"),
     guarded("providers.NAME.kind", Single, "openai (any compatible server; the default), chat, responses, anthropic, ollama or a preset"),
     guarded("providers.NAME.discover", Single, "Whether it is asked what its models can do (as its kind has it)"),
     guarded("providers.NAME.base_url", Single, "The server's address"),
@@ -71,6 +72,7 @@ pub(super) const KEYS: &[SettingKey] = &[
     key("agents.ID.variant", Single, "The id of a prompt to use as its system prompt"),
     guarded("agents.ID.max_tool_calls", Single, "Its tool calls in one turn"),
     guarded("agents.ID.max_calls.TOOL", Single, "Its calls of one tool in one turn"),
+    key("agents.ID.soft_max_calls.TOOL", Single, "Its calls of one tool before it and you are warned"),
     key("capabilities.ID", Single, "Whether a capability of the prompts is on"),
     guarded("prompts.folders", Additive, "Further folders of prompts and agents"),
     guarded("skills.folders", Additive, "Further folders of skills"),
@@ -93,6 +95,10 @@ pub(super) const KEYS: &[SettingKey] = &[
     guarded("approvals.sandboxed", Single, "Whether commands run in the sandbox without asking"),
     guarded("approvals.edits", Single, "Whether edits apply without asking, to be reviewed afterwards"),
     guarded("tools.NAME", Single, "allow, confirm or disabled"),
+    guarded("permissions.allow", Additive, "Rules in Claude Code's form for what runs without asking"),
+    key("permissions.ask", Additive, "Such rules for what always asks"),
+    key("permissions.deny", Additive, "Such rules for what never runs, or is never read"),
+    guarded("hooks.EVENT", Additive, "Programs to run at an event, each a table with a command and a matcher"),
     guarded("workspace.folders", Additive, "Further folders that belong to the workspace"),
     guarded("workspace.reveal", Additive, "Patterns of files that are no secrets, whatever their names"),
     guarded("sandbox.writable", Additive, "Further folders that sandboxed commands may write to"),
@@ -111,9 +117,15 @@ pub(super) const KEYS: &[SettingKey] = &[
     guarded("mcp.NAME.command", Single, "The program of an MCP server"),
     guarded("mcp.NAME.args", List, "Its arguments"),
     guarded("mcp.NAME.env.VARIABLE", Secret, "A variable for it"),
+    guarded("mcp.NAME.env_file", Single, "A file of NAME=VALUE lines with more of them"),
     guarded("mcp.NAME.cwd", Single, "Where it runs (the workspace)"),
     guarded("mcp.NAME.url", Single, "The address of an MCP server, in the place of a program"),
     guarded("mcp.NAME.headers.HEADER", Secret, "A header for it"),
+    guarded("mcp.NAME.oauth.client_id", Single, "For `oriel mcp login`, if the server takes only clients that it knows"),
+    guarded("mcp.NAME.oauth.client_secret", Secret, "That client's secret"),
+    guarded("mcp.NAME.oauth.client_metadata_url", Single, "The address of a client's metadata document, in the place of an id"),
+    guarded("mcp.NAME.oauth.scopes", List, "What to ask for (what the server names)"),
+    guarded("mcp.NAME.oauth.port", Single, "The port on this machine to which the browser comes back (any)"),
     guarded("mcp.NAME.timeout_seconds", Single, "The longest silence in a call (120)"),
     guarded("mcp.NAME.enabled", Single, "Whether the server is used (true)"),
     guarded("editor.context", Single, "What is sent from the editor: off, selection (the default) or nearby"),
@@ -122,6 +134,10 @@ pub(super) const KEYS: &[SettingKey] = &[
     guarded("web.searxng_url", Single, "A SearXNG instance, for web_search"),
     guarded("web.brave_key_env", Single, "The variable that holds a Brave Search key, for web_search"),
 ];
+
+/// What stands for a tool file of the workspace among the settings that need trust.
+pub(super) const TOOL_FILE: SettingKey =
+    guarded("tool_files.NAME", Single, "A program that is a tool");
 
 impl SettingKey {
     /// Whether `path` is this key or the start of it.
@@ -184,6 +200,8 @@ const RESTRICTIONS: &[&str] = &[
     "editor.confirm",
     "history.enabled",
     "mcp.NAME.enabled",
+    "permissions.ask",
+    "permissions.deny",
     "tools.NAME",
 ];
 

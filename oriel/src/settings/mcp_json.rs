@@ -61,6 +61,10 @@ fn server_entries(name: &str, server: &Value, origin: &str) -> Result<Vec<Entry>
                 .map_or(server["args"].clone(), |all| all.iter().map(as_text).collect()),
         ),
         (vec!["cwd"], server["cwd"].clone()),
+        (vec!["env_file"], server["envFile"].clone()),
+        (vec!["oauth", "client_id"], server["oauth"]["clientId"].clone()),
+        (vec!["oauth", "client_secret"], server["oauth"]["clientSecret"].clone()),
+        (vec!["oauth", "port"], server["oauth"]["callbackPort"].clone()),
         (vec!["url"], url.cloned().unwrap_or_default()),
         (vec!["enabled"], is_off.then_some(false).into()),
     ];
@@ -92,7 +96,7 @@ fn as_text(value: &Value) -> Value {
 }
 
 /// Editors allow comments and a last comma in these files. One with no value in it is null.
-fn parse(path: &Path) -> Result<Value, Error> {
+pub(super) fn parse(path: &Path) -> Result<Value, Error> {
     const OPTIONS: ParseOptions = ParseOptions {
         allow_comments: true,
         allow_trailing_commas: true,

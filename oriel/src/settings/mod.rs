@@ -1,6 +1,7 @@
 //! Settings are resolved once: environment, then the workspace's file, then the user's, then
 //! what the user has allowed in the workspace, then logins.
 
+mod claude;
 mod file;
 mod keys;
 mod logins;
@@ -9,6 +10,8 @@ mod repository;
 mod revealed;
 mod save;
 mod secrets;
+#[cfg(feature = "mcp")]
+mod servers;
 mod trust;
 pub(crate) mod values;
 
@@ -74,6 +77,8 @@ pub struct Settings {
     /// The model that was chosen from a running Ollama, and its address unless that is the usual one.
     pub(crate) found_ollama: Option<String>,
     pub(crate) found_ollama_at: Option<String>,
+    /// The programs in the user's `tools` folder.
+    pub(crate) user_tool_files: Vec<PathBuf>,
     entries: Vec<Entry>,
     /// The workspace's entries that need trust, and whether they have it.
     guarded: Vec<Entry>,
@@ -99,6 +104,11 @@ impl Settings {
             let own_file = workspace_file(&workspace);
             let servers = mcp_json::read(&folders.config.join("mcp.json"), &mut settings.warnings);
             servers.into_iter().for_each(|entry| settings.add(entry));
+            let users_claude = settings.claude_folder();
+            if let Some(folder) = &users_claude {
+                let theirs = claude::read_user(folder, &mut settings.warnings)?;
+                settings.add_layer(theirs);
+            }
             let logins = logins::path(&folders);
             let stored = file::read(&logins, &mut settings.warnings)?;
             settings.add_layer(stored);
@@ -113,9 +123,15 @@ impl Settings {
             if own_file != user_file {
                 own.extend(file::read(&own_file, &mut settings.warnings)?);
             }
+            if users_claude != Some(workspace.join(".claude")) {
+                own.extend(claude::read_project(&workspace, &mut settings.warnings)?);
+            }
             own.extend(revealed::read(&workspace));
+            own.extend(tool_files(&workspace));
             settings.add_workspace(own, &folders, &workspace);
             settings.prefer_default_alias(&logins);
+            settings.user_tool_files =
+                crate::tool_files::programs_in(&folders.config.join("tools"));
             settings.places = Some((folders, workspace));
             settings.add_variables();
             settings.merge()?;
@@ -164,6 +180,17 @@ impl Settings {
         let variables = self.secret_variables();
         let inherited = variables.iter().filter_map(|name| self.environment.get(name.to_str()?));
         given.filter_map(|entry| entry.value.as_str()).chain(inherited).map(str::to_owned).collect()
+    }
+
+    /// Whether the terminal chat rings when a long turn ends or asks.
+    pub fn has_bell(&self) -> bool {
+        self.values.bell != Some(false)
+    }
+
+    /// Where Claude Code keeps the user's own files.
+    pub(crate) fn claude_folder(&self) -> Option<PathBuf> {
+        let named = self.environment.path("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+        named.or_else(|| Some(self.environment.home()?.join(".claude")))
     }
 
     /// Whether both say the same.
@@ -368,6 +395,24 @@ fn without_credentials(address: &str) -> String {
         Some(at) => format!("{}(hidden){}{query}", &rest[..start], &rest[start + at..]),
         None => format!("{rest}{query}"),
     }
+}
+
+/// An entry for each of the workspace's tool files, so that trust is for exactly those programs.
+fn tool_files(workspace: &Path) -> Vec<Entry> {
+    let entry = |file: PathBuf| {
+        let hash = crate::tool_files::hash(&file)?;
+        let path = vec!["tool_files".to_owned(), file.file_name()?.to_str()?.to_owned()];
+        Some(Entry {
+            key: &keys::TOOL_FILE,
+            path,
+            value: hash.into(),
+            origin: file.display().to_string(),
+        })
+    };
+    crate::tool_files::programs_in(&workspace.join(".oriel/tools"))
+        .into_iter()
+        .filter_map(entry)
+        .collect()
 }
 
 fn workspace_file(workspace: &Path) -> PathBuf {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Settings, file, workspace_file};
+use super::{Settings, claude, file, workspace_file};
 use crate::Error;
 
 /// The folders above `workspace` up to the root of its git repository, the nearest first.
@@ -21,11 +21,19 @@ impl Settings {
         for path in folders_above(workspace).map(workspace_file).filter(|path| path != user_file) {
             for entry in file::read(&path, &mut self.warnings)? {
                 let may_restrict = entry.key.needs_trust
-                    || ["approvals.deny", "sandbox.hidden"].contains(&entry.key.name);
+                    || ["approvals.deny", "permissions.ask", "permissions.deny", "sandbox.hidden"]
+                        .contains(&entry.key.name);
                 if may_restrict && !self.widens(&entry) {
                     self.add(entry);
                 }
             }
+        }
+        for folder in folders_above(workspace) {
+            let entries = claude::read_project(folder, &mut self.warnings)?;
+            entries
+                .into_iter()
+                .filter(|entry| !entry.key.needs_trust)
+                .for_each(|entry| self.add(entry));
         }
         Ok(())
     }

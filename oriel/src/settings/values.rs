@@ -39,6 +39,31 @@ pub(crate) struct Values {
     pub(crate) skills: Folders,
     pub(crate) capabilities: BTreeMap<String, bool>,
     pub(crate) web: Web,
+    pub(crate) bell: Option<bool>,
+    /// By event, in Claude Code's form.
+    pub(crate) hooks: BTreeMap<String, Vec<Map<String, Value>>>,
+    pub(crate) permissions: Permissions,
+    /// The names and hashes of the workspace's tool files, once they are trusted. No file sets this.
+    pub(crate) tool_files: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Permissions {
+    pub(crate) allow: Vec<String>,
+    pub(crate) ask: Vec<String>,
+    pub(crate) deny: Vec<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+pub(crate) struct OAuth {
+    pub(crate) client_id: Option<String>,
+    pub(crate) client_secret: Option<String>,
+    pub(crate) client_metadata_url: Option<String>,
+    pub(crate) scopes: Vec<String>,
+    pub(crate) port: Option<u16>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -64,6 +89,7 @@ pub(crate) struct Agent {
     pub(crate) enabled: Option<bool>,
     pub(crate) max_tool_calls: Option<u32>,
     pub(crate) max_calls: BTreeMap<String, u32>,
+    pub(crate) soft_max_calls: BTreeMap<String, u32>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -132,7 +158,9 @@ pub(crate) struct Mcp {
     pub(crate) command: Option<String>,
     pub(crate) args: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
+    pub(crate) env_file: Option<String>,
     pub(crate) cwd: Option<String>,
+    pub(crate) oauth: OAuth,
     pub(crate) url: Option<String>,
     pub(crate) headers: BTreeMap<String, String>,
     pub(crate) timeout_seconds: Option<NonZeroU32>,

@@ -24,7 +24,7 @@ async fn check_names_the_file_and_line_of_each_problem() {
             "{{shell}} {{userRequest}} ~{server__tool}",
         ),
         (".prompts/customAgents.yml", "# Mine\n- id: x\n  prompt: |\n    Fine\n    {{nothing}}"),
-        (".prompts/skills/s/SKILL.md", "---\nname: other\ndescription: D\n---\n"),
+        (".prompts/skills/s/SKILL.md", "---\nname: other\n---\n"),
         ("../home/config.toml", "\nagents.workspace.variant = 'gone'"),
         (".prompts/review.prompttemplate", "---\nisCommand: true\n---\nReview."),
         (".prompts/notepad.prompttemplate.txt", ""),

@@ -2,7 +2,11 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 #[cfg(unix)]
+mod arguments;
+#[cfg(unix)]
 mod background;
+#[cfg(unix)]
+mod claude_files;
 mod clients;
 mod customizing;
 #[cfg(unix)]
@@ -13,8 +17,14 @@ mod embedding;
 mod explaining;
 mod first_minute;
 mod formats;
+#[cfg(unix)]
+mod hooks;
+#[cfg(unix)]
+mod instructions;
 mod models;
 mod overwriting;
+#[cfg(unix)]
+mod permissions;
 mod provider_errors;
 mod recordings;
 mod replay;
@@ -28,6 +38,8 @@ mod settings;
 mod shell;
 mod support;
 mod theia;
+#[cfg(unix)]
+mod tool_files;
 #[cfg(unix)]
 mod undo;
 #[cfg(unix)]

@@ -195,7 +195,7 @@ async fn a_difference_points_at_the_edit() {
             files[2].0,
             "Be kind.\nBe long.".to_owned(),
             1,
-            "line 2 of the variable projectInstructions",
+            "line 3 of the variable projectInstructions:AGENTS.md",
             "Be long.",
         ),
         (
@@ -303,7 +303,7 @@ async fn an_explanation_is_the_next_request_part_by_part_and_leaves_no_trace() {
     let table = explained.to_string();
     for row in [
         "tool grep from built-in tool-grep:1",
-        "(The workspace's AGENTS.md) from built-in project-info:4",
+        "projectInstructions:AGENTS.md from built-in project-info:3",
         "note from built-in mode-plan:1",
         "result read_file",
         "attachment a.txt",

@@ -167,8 +167,18 @@ async fn capitals_and_quotes_that_leave_no_doubt_are_forgiven() {
 async fn every_listed_key_takes_some_value_and_is_in_the_manual() {
     let manual =
         fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/settings.md")).unwrap();
-    let values =
-        ["'plan'", "'economy'", "'low'", "'ollama'", "'auto'", "'allow'", "'off'", "1", "true"];
+    let values = [
+        "'plan'",
+        "'economy'",
+        "'low'",
+        "'ollama'",
+        "'auto'",
+        "'allow'",
+        "'off'",
+        "1",
+        "true",
+        "[{ command = 'x' }]",
+    ];
     for key in Settings::keys() {
         let mut is_taken = false;
         for value in values {

@@ -11,6 +11,7 @@ use ai_testkit::{ScriptedModel, Step};
 use oriel::Oriel;
 use oriel::ai::ModelInfo;
 use oriel::chat::{ApprovalMode, Outcome, Session, SessionEvent, TurnEnd};
+use oriel::history::Recording;
 use serde_json::json;
 
 use crate::support::{Place, done};
@@ -55,6 +56,36 @@ impl Shell {
         self.session.configure(|options| options.approval = self.approval);
     }
 
+    /// A new session, once the user has trusted the workspace.
+    pub(crate) async fn trust(&mut self) {
+        self.place.oriel().await.settings().set_trusted(true).await.unwrap();
+        (self.oriel, self.session) = self.place.with_model(&self.model).await;
+        self.session.configure(|options| options.approval = self.approval);
+    }
+
+    /// The system prompt and the messages of the last request.
+    pub(crate) fn last_sent(&self) -> String {
+        let request = self.model.requests().pop().unwrap();
+        request
+            .messages
+            .iter()
+            .fold(request.system.clone(), |all, message| all + "\n" + &message.text())
+    }
+
+    pub(crate) async fn assert_replays(&self) {
+        let recording = Recording::of(&self.session, self.oriel.history()).await.unwrap();
+        let replay = recording.replay(self.oriel.chat()).await.unwrap();
+        assert!(
+            replay.divergence.is_none() && replay.requests == self.model.requests().len(),
+            "{replay:?}"
+        );
+    }
+
+    /// The tools of the last request.
+    pub(crate) fn offered(&self) -> Vec<String> {
+        self.model.requests().pop().unwrap().tools.iter().map(|tool| tool.name.clone()).collect()
+    }
+
     pub(crate) fn script(&self, steps: impl IntoIterator<Item = Step>) {
         self.steps.lock().unwrap().extend(steps);
     }
@@ -81,10 +112,20 @@ impl Shell {
     }
 
     pub(crate) fn last_result(&self) -> String {
-        let result = |event| {
-            if let SessionEvent::ToolFinished { text, .. } = event { Some(text) } else { None }
+        let events = self.session.live_events();
+        let call = |event: &SessionEvent| {
+            if let SessionEvent::ToolCalled { call, .. } = event {
+                Some(call.id.clone())
+            } else {
+                None
+            }
         };
-        self.session.live_events().into_iter().rev().find_map(result).unwrap()
+        let last = events.iter().rev().find_map(call).unwrap();
+        let result = |event| match event {
+            SessionEvent::ToolFinished { call, text, .. } if call == last => Some(text),
+            _ => None,
+        };
+        events.into_iter().rev().find_map(result).unwrap()
     }
 
     pub(crate) async fn command(&self, input: &str) -> String {

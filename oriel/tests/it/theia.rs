@@ -55,7 +55,8 @@ async fn agents_skills_and_prompts_work_however_they_are_saved() {
             ("Review for Oriel with read_file and grep.", vec!["read_file", "grep"])
         );
         assert_eq!((&*requests[1].system, tools(&requests[1])), ("Line one.\nLine two.", vec![]));
-        assert_eq!(requests[2].messages.last().unwrap().text(), "Tag {{it}} as v2. See steps.md.");
+        let sent = requests[2].messages.last().unwrap().text();
+        assert!(sent.starts_with("Tag {{it}} as v2. See steps.md.\n\n(Its folder is "), "{sent}");
         let told = notices(&session);
         assert!(
             told.contains("customAgents.yml:9: this YAML")

@@ -80,6 +80,10 @@ impl SessionStore for MemoryStore {
         Ok(all)
     }
 
+    async fn rename(&self, id: &SessionId, title: &str) -> Result<(), StoreError> {
+        self.with(id, |kept| kept.header.title = title.to_owned())
+    }
+
     async fn delete(&self, id: &SessionId) -> Result<(), StoreError> {
         let mut sessions = lock(&self.0);
         if sessions.get(id).is_some_and(|kept| kept.locked) {

@@ -33,6 +33,12 @@ pub trait SessionStore: Send + Sync {
     /// The sessions, those written to last first.
     async fn list(&self, filter: &SessionFilter) -> Result<Vec<SessionSummary>, StoreError>;
 
+    /// Gives a stored session another title, busy or not.
+    async fn rename(&self, id: &SessionId, title: &str) -> Result<(), StoreError> {
+        _ = (id, title);
+        Err(StoreError::Failed("this store cannot rename sessions".to_owned()))
+    }
+
     /// Deletes a session and everything kept for it, unless it is busy.
     async fn delete(&self, id: &SessionId) -> Result<(), StoreError>;
 

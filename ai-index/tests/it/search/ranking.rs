@@ -18,12 +18,16 @@ async fn words_are_found_inside_names_in_any_form() {
         ("a.ts", "function parseHTTPHeader() {}"),
         ("b.py", "MAX_RETRY_COUNT = 3"),
         ("c.go", "// 用户登录验证"),
+        ("d.rs", "// 비밀번호를 확인한다"),
+        ("e.rs", "// 释放文件锁"),
     ];
     for (query, expected) in [
         ("parsing http headers", "a.ts"),
         ("parse_http_header", "a.ts"),
         ("How many retries?", "b.py"),
         ("登录", "c.go"),
+        ("비밀번호 확인", "d.rs"),
+        ("锁", "e.rs"),
         ("retry AND (\"count\" OR -x:y*", "b.py"),
     ] {
         check(&files, query, expected).await;
