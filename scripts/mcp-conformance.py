@@ -19,8 +19,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 
-# Extensions of the protocol in which no user logs in.
-UNSUPPORTED = {"auth/client-credentials-basic", "auth/client-credentials-jwt", "auth/cross-app-access-complete-flow"}
+UNSUPPORTED = {
+    # Extensions of the protocol in which no user logs in.
+    "auth/client-credentials-basic",
+    "auth/client-credentials-jwt",
+    "auth/cross-app-access-complete-flow",
+    # Its server's metadata names another issuer than the one that it is served for, which RFC 8414 has clients refuse.
+    "auth/2025-03-26-oauth-metadata-backcompat",
+}
 MAX_LOGINS = 3
 
 

@@ -1,7 +1,7 @@
 //! A tool's arguments as models really write them.
 
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::ToolError;
 
@@ -27,9 +27,11 @@ pub(super) fn parse<T: DeserializeOwned>(
             // Models send null for what they mean to leave out.
             arguments.retain(|_, value| !value.is_null());
             arguments = fit(arguments, &schema);
-            read(&arguments).map_err(|_| {
-                ToolError::new(format!("invalid arguments: {error}. They have to fit {schema}"))
-            })?
+            read(&arguments).or_else(|_| read(&fit_unlisted(&arguments, &schema))).map_err(
+                |_| {
+                    ToolError::new(format!("invalid arguments: {error}. They have to fit {schema}"))
+                },
+            )?
         }
     };
     let arguments = Value::Object(arguments);
@@ -55,6 +57,18 @@ pub(super) fn parse<T: DeserializeOwned>(
         crate::text::some_of(&unknown),
         if known.is_empty() { "none".to_owned() } else { known.join(", ") },
     )))
+}
+
+/// The schema has no types for the other names that an argument goes by, so those go by their looks.
+fn fit_unlisted(arguments: &Map<String, Value>, schema: &Value) -> Map<String, Value> {
+    let mut arguments = arguments.clone();
+    for (_, value) in arguments.iter_mut().filter(|(name, _)| schema["properties"][name].is_null())
+    {
+        for kind in ["integer", "boolean"] {
+            fit_value(value, &json!({ "type": kind }));
+        }
+    }
+    arguments
 }
 
 /// With the dotted names of what `T` has passed over.

@@ -25,7 +25,7 @@ const START_TIME: Duration = Duration::from_secs(120);
 const LIST_TIME: Duration = Duration::from_secs(30);
 /// How long a step waits for a list that is known to have changed.
 const RELIST_WAIT: Duration = Duration::from_secs(2);
-const MAX_PAGES: usize = 100;
+const MAX_PAGES: usize = 2000;
 const MAX_PROMPTS: usize = 200;
 const MAX_RESOURCES: usize = 1000;
 /// One that has worked is started again at once, so many times. Otherwise it gets a rest first.
@@ -328,7 +328,7 @@ async fn keep_listed(link: &Link, state: &watch::Sender<State>) -> String {
 }
 
 /// As JSON, since the library would refuse a whole page for one bad entry.
-async fn list_tools(link: &Link) -> Result<Vec<Value>, ServiceError> {
+async fn list_tools(link: &Link, notices: &mut Vec<String>) -> Result<Vec<Value>, ServiceError> {
     let mut tools = Vec::new();
     let mut cursor = None;
     for _ in 0..MAX_PAGES {
@@ -343,9 +343,11 @@ async fn list_tools(link: &Link) -> Result<Vec<Value>, ServiceError> {
         );
         cursor = page["nextCursor"].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
         if cursor.is_none() {
-            break;
+            return Ok(tools);
         }
     }
+    notices
+        .push(format!("its list of tools has over {MAX_PAGES} pages, and the rest are left out"));
     Ok(tools)
 }
 
@@ -354,7 +356,7 @@ async fn list(link: &Link) -> Result<State, ServiceError> {
     let offers = link.peer.peer_info();
     let offers = offers.as_ref().map(|info| &info.capabilities);
     if offers.is_none_or(|offers| offers.tools.is_some()) {
-        for listed in list_tools(link).await? {
+        for listed in list_tools(link, &mut state.notices).await? {
             match McpTool::new(link, listed) {
                 Ok(tool) => state.tools.push(Arc::new(tool)),
                 Err(why) => state.notices.push(why),

@@ -225,7 +225,11 @@ async fn many_tools_are_searched_for_and_none_is_left_out() {
     rig.send("Go").await;
     let first = &rig.model.requests()[0];
     let search = first.tools.last().unwrap();
-    assert!(first.tools.len() == 2 && search.description.contains("many__t149"), "{search:?}");
+    assert_eq!(
+        Vec::from_iter(first.tools.iter().map(|it| &*it.name)),
+        ["update_plan", "search_tools"]
+    );
+    assert!(search.description.contains("many__t149"), "{search:?}");
     assert_eq!(rig.results()[1..], [r#""t140" {}"#, r#""t149" {}"#]);
     rig.send("More").await;
     assert!(rig.model.requests()[4].tools.iter().any(|it| it.name == "many__t140"));

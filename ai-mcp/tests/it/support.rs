@@ -2,7 +2,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use ai_chat::{Answer, Ask, ChatService, PromptAgent, Session, SessionEvent, TurnEnd};
-use ai_core::{AgentSpec, Ai};
+use ai_core::{AgentSpec, Ai, Capability, ModelInfo};
 use ai_mcp::{McpServer, McpServers};
 use ai_testkit::{ScriptedModel, Step};
 
@@ -19,7 +19,10 @@ impl Rig {
         servers: impl IntoIterator<Item = McpServer>,
         steps: impl IntoIterator<Item = Step>,
     ) -> Self {
-        let (model, servers) = (ScriptedModel::new(steps), Arc::new(McpServers::new(servers)));
+        let mut info = ModelInfo::new("test/model");
+        info.set(Capability::Images, true);
+        let (model, servers) =
+            (ScriptedModel::with_info(info, steps), Arc::new(McpServers::new(servers)));
         let ai = ai_chat::register(Ai::builder()).prompt("system", "Be good.").model(model.clone());
         let spec = AgentSpec::new("workspace", "Works.").prompt("system").tools(["update_plan"]);
         let chat = ChatService::builder(ai.tool_source(servers.clone()).build());

@@ -262,7 +262,7 @@ fn a_first_message_a_shell_line_the_editor_and_a_plan() {
     screen.wait_for("First answer");
     screen.settle_on("@workspace · openai/mock");
     screen.send("!echo $((6 * 7))").settle_on("42");
-    screen.press("Plan\x07").after("Type now").press("this\n").settle_on("Plan this");
+    screen.press("Plan\x07").after("Type now").press("this\n").wait_for("Plan this");
     screen.press(ENTER).wait_for("Carry out the plan?");
     screen.send("carry").settle_on("Done.");
     let sent = scene.sent().join("\n");

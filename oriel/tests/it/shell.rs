@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use ai_testkit::{ScriptedModel, Step};
 use oriel::Oriel;
-use oriel::ai::ModelInfo;
+use oriel::ai::{Capability, ModelInfo};
 use oriel::chat::{ApprovalMode, Outcome, Session, SessionEvent, TurnEnd};
 use oriel::history::Recording;
 use serde_json::json;
@@ -43,7 +43,9 @@ impl Shell {
         let steps = Arc::new(Mutex::new(VecDeque::new()));
         let waiting = steps.clone();
         let next = move |_: &_| waiting.lock().unwrap().pop_front().unwrap_or_else(done);
-        let model = ScriptedModel::from_fn(ModelInfo::new("test/model"), next);
+        let mut info = ModelInfo::new("test/model");
+        info.set(Capability::Images, true);
+        let model = ScriptedModel::from_fn(info, next);
         let (oriel, session) = place.with_model(&model).await;
         session.configure(|options| options.approval = approval);
         Self { place, oriel, session, model, steps, approval }
