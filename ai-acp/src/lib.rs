@@ -16,6 +16,7 @@
 //! terminals, sessions work through those.
 
 mod asks;
+mod buffers;
 mod calls;
 mod client;
 mod folders;
@@ -30,7 +31,6 @@ mod trace;
 mod turn;
 mod updates;
 mod wire;
-mod workspace;
 
 use std::sync::Arc;
 use std::{fmt, io};

@@ -10,15 +10,15 @@ use oriel::Oriel;
 use oriel::ai::{ToolSource, Usage};
 use oriel::chat::{Ask, ChatError, CommandInfo, Mode, Session, SessionEvent};
 use oriel::mcp::{McpServer, McpServers};
-use oriel::workspace_agent::DiskWorkspace;
+use oriel::workspace_agent::{BufferedWorkspace, DiskWorkspace};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use crate::buffers::EditorBuffers;
 use crate::client::{Editor, chat_error, invalid};
 use crate::options;
 use crate::terminal::EditorTerminal;
 use crate::updates::Updates;
-use crate::workspace::EditorWorkspace;
 use ai_support::lock;
 
 /// A cancelled turn has only an edit to finish and its journal to close.
@@ -93,8 +93,11 @@ impl Live {
             ai = ai.wrap_workspace(|_| Arc::new(disk));
         }
         if editor.can.fs.read_text_file || editor.can.fs.write_text_file {
-            ai =
-                ai.wrap_workspace(|disk| Arc::new(EditorWorkspace::new(disk, editor.clone(), cwd)));
+            ai = ai.wrap_workspace(|disk| {
+                let root = disk.roots().first().cloned().unwrap_or_default();
+                let buffers = EditorBuffers { editor: editor.clone(), root, cwd: cwd.to_owned() };
+                Arc::new(BufferedWorkspace::new(disk, Arc::new(buffers)))
+            });
         }
         if let Some(own) = oriel.ai().terminal().filter(|_| editor.can.terminal) {
             ai = ai.terminal(Arc::new(EditorTerminal::new(

@@ -28,6 +28,7 @@ mod cache;
 mod clean;
 mod context;
 mod cursor;
+mod edit;
 mod items;
 mod language;
 mod request;
@@ -36,10 +37,11 @@ use ai_core::AiBuilder;
 
 pub use agent::{CompletionAgent, CompletionAgentBuilder, CompletionError, CompletionOptions};
 pub use context::{ContextSource, Snippet};
+pub use edit::InlineEditAgent;
 pub use items::CompletionItem;
 pub use request::{CompletionRequest, Document};
 
-/// Adds the agent's prompts.
+/// Adds the agents' prompts.
 pub fn register(ai: AiBuilder) -> AiBuilder {
     ai_support::add_prompts!(
         ai,
@@ -47,5 +49,7 @@ pub fn register(ai: AiBuilder) -> AiBuilder {
         "code-completion-system",
         "code-completion-system-markdown",
         "code-completion-system-small",
+        "inline-edit-system",
+        "inline-edit-user",
     )
 }

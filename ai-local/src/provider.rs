@@ -85,6 +85,13 @@ impl LocalProvider {
         Source::parse(name).is_ok_and(|source| Store::new(source, self.options.clone()).is_cached())
     }
 
+    /// The models with short names that have not been downloaded, each with roughly the megabytes that that takes.
+    /// This looks at the disk.
+    pub fn downloads(&self) -> Vec<(&'static str, u32)> {
+        let missing = PRESETS.iter().filter(|preset| !self.has_downloaded(preset.name));
+        missing.map(|preset| (preset.name, preset.megabytes)).collect()
+    }
+
     async fn describe(&self, name: &str) -> Result<LocalModel> {
         let store = Store::new(Source::parse(name)?, self.options.clone());
         let (store, outline) = tokio::task::spawn_blocking(move || {

@@ -27,20 +27,27 @@ pub(crate) struct Preset {
     pub(crate) name: &'static str,
     pub(crate) repository: &'static str,
     pub(crate) outline: Outline,
+    /// Roughly, of its download.
+    pub(crate) megabytes: u32,
 }
 
 const SMOLLM2: Outline = Outline { window: 8192, reasons: false };
 const SMOLLM3: Outline = Outline { window: 65_536, reasons: true };
 
 pub(crate) const PRESETS: [Preset; 4] = [
-    preset("smollm2-135m", "HuggingFaceTB/SmolLM2-135M-Instruct", SMOLLM2),
-    preset("smollm2-360m", "HuggingFaceTB/SmolLM2-360M-Instruct", SMOLLM2),
-    preset("smollm2-1.7b", "HuggingFaceTB/SmolLM2-1.7B-Instruct", SMOLLM2),
-    preset("smollm3-3b", "HuggingFaceTB/SmolLM3-3B", SMOLLM3),
+    preset("smollm2-135m", "HuggingFaceTB/SmolLM2-135M-Instruct", SMOLLM2, 300),
+    preset("smollm2-360m", "HuggingFaceTB/SmolLM2-360M-Instruct", SMOLLM2, 700),
+    preset("smollm2-1.7b", "HuggingFaceTB/SmolLM2-1.7B-Instruct", SMOLLM2, 3400),
+    preset("smollm3-3b", "HuggingFaceTB/SmolLM3-3B", SMOLLM3, 6200),
 ];
 
-const fn preset(name: &'static str, repository: &'static str, outline: Outline) -> Preset {
-    Preset { name, repository, outline }
+const fn preset(
+    name: &'static str,
+    repository: &'static str,
+    outline: Outline,
+    megabytes: u32,
+) -> Preset {
+    Preset { name, repository, outline, megabytes }
 }
 
 impl Source {

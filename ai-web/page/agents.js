@@ -2,10 +2,12 @@
 
 import { api } from "./api.js";
 import { attempt, h, select } from "./dom.js";
+import { t } from "./language.js";
+import { modelMenu } from "./model-menu.js";
 
 /**
  * @param {Agent} agent
- * @param {string[]} models
+ * @param {Models} models
  */
 export function agentCard(agent, models) {
   /** @param {object} choice */
@@ -19,20 +21,29 @@ export function agentCard(agent, models) {
       .find((it) => it.ariaLabel === focused)
       ?.focus();
   };
-  const toggle = h("input", { type: "checkbox", role: "switch", checked: agent.enabled, ariaLabel: `Use ${agent.id}` });
+  const toggle = h("input", {
+    type: "checkbox",
+    role: "switch",
+    checked: agent.enabled,
+    ariaLabel: t("Use {agent}", { agent: agent.id }),
+  });
   toggle.onchange = () =>
     attempt(() => save({ enabled: toggle.checked }).finally(() => (toggle.checked = agent.enabled)));
 
   /** @type {(ids: string[]) => [string, string][]} */
   const choices = (ids) => ids.map((id) => [id, id]);
-  const model = select(`Model of ${agent.id}`, [["", "Default"], ...choices(models)], agent.model ?? "", (it) =>
-    save({ model: it || null }),
+  const model = modelMenu(
+    t("Model of {agent}", { agent: agent.id }),
+    models,
+    agent.model ?? "",
+    (it) => save({ model: it || null }),
+    [["", t("Default")]],
   );
-  const uses = Object.entries(agent.models).map(([purpose, ids]) => `${purpose}: ${ids[0] ?? "none"}`);
+  const uses = Object.entries(agent.models).map(([purpose, ids]) => `${ids[0] ?? t("none")} (${purpose})`);
   const [system] = agent.prompts;
   const variant = select(
-    `System prompt of ${agent.id}`,
-    [["", "Default"], ...choices([system, ...agent.variants])],
+    t("System prompt of {agent}", { agent: agent.id }),
+    [["", t("Default")], ...choices([system, ...agent.variants])],
     agent.variant ?? "",
     (it) => save({ variant: it || null }),
   );
@@ -40,14 +51,15 @@ export function agentCard(agent, models) {
   const badges = (names) => names.map((name) => h("span", "badge", name));
   /** @type {[string, Child[]][]} */
   const rows = [
-    ["Model", [model, h("span", "muted", uses.join(", "))]],
-    ["Variant", agent.variants.length > 0 ? [variant] : []],
+    [t("In force"), badges(uses)],
+    [t("Your choice"), [model]],
+    [t("Variant"), agent.variants.length > 0 ? [variant] : []],
     [
-      "Prompts",
+      t("Prompts"),
       agent.prompts.map((id) => h("a", { href: `#/configuration/${encodeURIComponent(id)}`, className: "badge" }, id)),
     ],
-    ["Variables", badges(agent.variables)],
-    ["Tools", badges(agent.tools)],
+    [t("Variables"), badges(agent.variables)],
+    [t("Tools"), badges(agent.tools)],
   ];
   /** @type {HTMLElement} */
   const card = h(

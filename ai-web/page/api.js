@@ -1,18 +1,17 @@
 // The back end.
 
+import { host } from "./host.js";
+import { t } from "./language.js";
+import { keep, kept } from "./storage.js";
+
 let token = "";
 
 /** The token comes in the address's fragment, which is never sent, and is then taken out of sight. */
 export function takeToken() {
   const given = /^#token=([\w-]+)$/.exec(location.hash)?.[1];
   if (given) history.replaceState(null, "", "#/chat");
-  token = given ?? token;
-  try {
-    if (given) localStorage.setItem("token", given);
-    token ||= localStorage.getItem("token") ?? "";
-  } catch {
-    // A frame may have no storage. The token then lasts until the page is loaded again.
-  }
+  if (given) keep("token", given);
+  token = given ?? (token || kept("token")) ?? "";
   return given !== undefined;
 }
 
@@ -33,12 +32,16 @@ export class ApiError extends Error {
  */
 async function request(path, options) {
   const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-  const response = await fetch(`api/${path}`, { ...options, headers }).catch(() => {
-    throw new ApiError("unreachable", "Oriel does not answer. Is `oriel serve` still running?");
+  const response = await host.fetch(`api/${path}`, { ...options, headers }).catch((error) => {
+    if (host.explainsFailures) throw new ApiError("unreachable", error.message);
+    throw new ApiError("unreachable", t("Oriel does not answer. Is `oriel serve` still running?"));
   });
   if (response.ok) return response;
   if (response.status === 401) {
-    throw new ApiError("bad_token", "Open the address that `oriel serve` printed. It has a new token at each start.");
+    throw new ApiError(
+      "bad_token",
+      t("Open the address that `oriel serve` printed. It has a new token at each start."),
+    );
   }
   const { error } = await response.json().catch(() => ({ error: { code: "failed", message: response.statusText } }));
   throw new ApiError(error.code, error.message[0].toUpperCase() + error.message.slice(1));
@@ -91,17 +94,18 @@ export async function readEvents(session, range, listener, signal) {
   }
 }
 
-/** @type {Promise<string[]> | undefined} */
+/** @type {Promise<Models> | undefined} */
 let known;
 
-/** Asked once, since each provider's server is asked in turn. */
+/** Asked again only after `forgetModels`, since each provider's server is asked in turn. */
 export function models() {
-  known ??= api("GET", "models").then(
-    (/** @type {{models: string[]}} */ it) => it.models,
-    () => {
-      known = undefined;
-      return [];
-    },
-  );
+  known ??= api("GET", "models").catch(() => {
+    known = undefined;
+    return { models: [], downloads: {} };
+  });
   return known;
+}
+
+export function forgetModels() {
+  known = undefined;
 }

@@ -1,6 +1,7 @@
 // What a request is made of, as a bar and as a list of its parts.
 
 import { compact, folded, h } from "./dom.js";
+import { count, t } from "./language.js";
 
 /** @type {Record<string, string>} */
 const GROUPS = {
@@ -30,10 +31,17 @@ export function breakdown(parts, window) {
   const sums = new Map();
   for (const part of parts) sums.set(groupOf(part), (sums.get(groupOf(part)) ?? 0) + part.tokens);
   const total = parts.reduce((sum, part) => sum + part.tokens, 0);
-  const said = `About ${compact(total)} tokens${window ? `, ${((100 * total) / window).toFixed(1)}% of the window of ${compact(window)}` : ""}`;
+  const said =
+    t("About {n} tokens", { n: compact(total) }) +
+    (window
+      ? t(", {share}% of the window of {window}", {
+          share: ((100 * total) / window).toFixed(1),
+          window: compact(window),
+        })
+      : "");
 
   const segments = [...sums].map(([group, size]) => {
-    const segment = h("span", { className: `is-${group.toLowerCase()}`, title: `${group}: ${size}` });
+    const segment = h("span", { className: `is-${group.toLowerCase()}`, title: `${t(group)}: ${size}` });
     segment.style.flexGrow = String(size);
     return segment;
   });
@@ -50,7 +58,7 @@ export function breakdown(parts, window) {
   const tools = parts.filter((part) => part.kind === "tool");
   const allTools = [
     swatch("Tools"),
-    h("span", "title", `${tools.length} tools`),
+    h("span", "title", count(tools.length, "tool")),
     h("span", "muted", compact(sums.get("Tools") ?? 0)),
   ];
   return h(
@@ -61,7 +69,7 @@ export function breakdown(parts, window) {
     h(
       "p",
       "legend",
-      [...sums].map(([group, size]) => h("span", {}, swatch(group), `${group} ${compact(size)}`)),
+      [...sums].map(([group, size]) => h("span", {}, swatch(group), `${t(group)} ${compact(size)}`)),
     ),
     tools.length > 0 && folded("part", allTools, () => tools.map(row)),
     parts.filter((part) => part.kind !== "tool").map(row),

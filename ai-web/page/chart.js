@@ -2,6 +2,7 @@
 
 import { swatch } from "./breakdown.js";
 import { compact, h, tokens } from "./dom.js";
+import { t } from "./language.js";
 
 const MAX_BARS = 100;
 const SERIES = ["Cached", "Uncached", "Output"];
@@ -30,12 +31,12 @@ export function chart(exchanges, address) {
   return h(
     "figure",
     "chart",
-    h("span", "muted", `${compact(top)} tokens`),
+    h("span", "muted", t("{n} tokens", { n: compact(top) })),
     h("div", { className: "bars", ariaHidden: "true" }, bars),
     h(
       "figcaption",
       "legend",
-      SERIES.map((name) => h("span", {}, swatch(name), name)),
+      SERIES.map((name) => h("span", {}, swatch(name), t(name))),
     ),
   );
 }

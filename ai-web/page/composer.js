@@ -1,20 +1,21 @@
 // The message box, with its attachments.
 
-import { attempt, button, draft, fill, h, keepDraft } from "./dom.js";
+import { attempt, button, fill, h } from "./dom.js";
+import { t } from "./language.js";
 import { Menu } from "./menu.js";
+import { keep, keepFiles, kept, keptFiles } from "./storage.js";
 
 const MAX_FILE_BYTES = 24 << 20;
 
 export class Composer {
-  #box = h("textarea", { rows: 1, ariaLabel: "Message" });
+  #box = h("textarea", { rows: 1, ariaLabel: t("Message") });
   #menu = new Menu(this.#box);
   #chips = h("div", "chips");
-  #send = button("Send", () => this.#submit(), { className: "primary", title: "Enter" });
+  #send = button(t("Send"), () => this.#submit(), { className: "primary", title: "Enter" });
   /** @type {Upload[]} */
   #files = [];
-  /** @type {Map<string, Upload[]>} */
-  #filesOf = new Map();
   #key = "";
+  #loading = Promise.resolve();
   #actions;
   #stop;
 
@@ -24,10 +25,10 @@ export class Composer {
    */
   constructor(options, actions) {
     this.#actions = actions;
-    this.#stop = button("Stop", actions.stop, { title: "Esc" });
+    this.#stop = button(t("Stop"), actions.stop, { title: "Esc" });
     const picker = h("input", { type: "file", multiple: true, hidden: true });
     picker.onchange = () => this.#attach(picker.files).finally(() => (picker.value = ""));
-    const label = "Attach files";
+    const label = t("Attach files");
     const attach = button("+", () => picker.click(), { className: "quiet icon", title: label, ariaLabel: label });
     const bar = h("div", "bar", options, attach, h("span", "send", this.#stop, this.#send));
     this.root = h("div", "composer", this.#menu.root, this.#chips, this.#box, bar, picker);
@@ -35,7 +36,8 @@ export class Composer {
     this.#box.addEventListener("input", () => this.#changed());
     this.#box.onkeydown = (event) => {
       const sends = event.key === "Enter" && !event.shiftKey;
-      if (event.isComposing) return;
+      // Safari ends a composition before it tells of the key that ended it.
+      if (event.isComposing || event.keyCode === 229) return;
       if (this.#menu.key(event)) event.preventDefault();
       else if (sends) attempt(() => this.#submit());
       if (sends) event.preventDefault();
@@ -60,23 +62,46 @@ export class Composer {
   }
 
   #changed() {
-    keepDraft(this.#key, this.text || null);
+    if (this.#key) keep(this.#key, this.text || null);
     this.#box.style.height = "auto";
     this.#box.style.height = this.text ? `${this.#box.scrollHeight}px` : "";
   }
 
   /**
-   * Each session has its own draft.
-   * @param {string} session
+   * Shows the draft that is kept under `key`.
+   * @param {string} key
    */
-  enter(session) {
+  enter(key) {
+    if (key === this.#key) return;
     // What was typed before the first session had opened.
-    const early = this.#key ? "" : this.text;
-    this.#filesOf.set(this.#key, this.#files);
-    this.#key = `message ${session}`;
-    this.#setFiles(this.#filesOf.get(this.#key) ?? []);
-    this.text = draft(this.#key) ?? early;
-    this.focus();
+    const [text, files] = this.#key ? ["", []] : [this.text, this.#files];
+    this.#key = key;
+    this.text = [kept(key), text].filter(Boolean).join("\n");
+    this.#showFiles(files);
+    this.#loading = keptFiles(key).then(
+      (kept) => void (key === this.#key && this.#setFiles([...kept, ...this.#files])),
+    );
+  }
+
+  /**
+   * Keeps the draft under another key from now on.
+   * @param {string} key
+   */
+  rename(key) {
+    keep(this.#key, null);
+    keepFiles(this.#key, []);
+    this.#key = key;
+    this.prepend("", []);
+  }
+
+  /**
+   * Puts a message before whatever the box holds.
+   * @param {string} text
+   * @param {Upload[]} files
+   */
+  prepend(text, files) {
+    this.text = [text, this.text].filter(Boolean).join("\n");
+    this.#setFiles([...files, ...this.#files]);
   }
 
   focus() {
@@ -84,17 +109,18 @@ export class Composer {
   }
 
   /** @param {boolean} running */
-  setRunning(running, isAsked = false) {
+  setRunning(running) {
     this.#stop.hidden = !running;
-    this.#send.textContent = running && !isAsked ? "Steer" : "Send";
-    this.#box.placeholder = isAsked ? "Type your answer" : running ? "Type to steer" : "Ask anything, or type @ or /";
+    this.#send.textContent = running ? t("Steer") : t("Send");
+    this.#box.placeholder = running ? t("Type to steer") : t("Ask anything, or type @ or /");
   }
 
   /** @param {FileList | null | undefined} files */
   #attach(files) {
     return attempt(async () => {
       for (const file of Array.from(files ?? [])) {
-        if (file.size > MAX_FILE_BYTES) throw new Error(`${file.name} is over 24 MiB. Name it with @ instead.`);
+        if (file.size > MAX_FILE_BYTES)
+          throw new Error(t("{name} is over 24 MiB. Name it with @ instead.", { name: file.name }));
         const upload = { name: file.name, base64: await base64(file) };
         this.#setFiles([...this.#files, upload]);
       }
@@ -103,17 +129,24 @@ export class Composer {
 
   /** @param {Upload[]} files */
   #setFiles(files) {
+    if (this.#key) keepFiles(this.#key, files);
+    this.#showFiles(files);
+  }
+
+  /** @param {Upload[]} files */
+  #showFiles(files) {
     this.#files = files;
     /** @param {Upload} file */
     const chip = (file) =>
       button(`${file.name} ×`, () => this.#setFiles(files.filter((it) => it !== file)), {
         className: "small",
-        ariaLabel: `Remove ${file.name}`,
+        ariaLabel: t("Remove {name}", { name: file.name }),
       });
     fill(this.#chips, files.map(chip));
   }
 
   async #submit() {
+    await this.#loading;
     const [text, files] = [this.text, this.#files];
     if (!text.trim() && files.length === 0) return;
     this.text = "";
@@ -121,8 +154,7 @@ export class Composer {
     this.#menu.close();
     this.focus();
     await this.#actions.send(text, files).catch((error) => {
-      this.text = [text, this.text].filter(Boolean).join("\n");
-      this.#setFiles([...files, ...this.#files]);
+      this.prepend(text, files);
       throw error;
     });
   }
@@ -137,6 +169,6 @@ function base64(file) {
   reader.readAsDataURL(file);
   return new Promise((resolve, reject) => {
     reader.onload = () => resolve(String(reader.result).split(",")[1] ?? "");
-    reader.onerror = () => reject(new Error(`${file.name} cannot be read. Is it a folder?`));
+    reader.onerror = () => reject(new Error(t("{name} cannot be read. Is it a folder?", { name: file.name })));
   });
 }

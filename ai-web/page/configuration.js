@@ -2,18 +2,25 @@
 
 import { agentCard } from "./agents.js";
 import { api, models } from "./api.js";
-import { count, fill, h } from "./dom.js";
+import { fill, h } from "./dom.js";
+import { count, t } from "./language.js";
 import { PromptEditor } from "./prompt.js";
+import { providerForm } from "./provider.js";
 
 export class Configuration {
-  #filter = h("input", { type: "search", placeholder: "Filter prompts", ariaLabel: "Filter prompts" });
+  #filter = h("input", { type: "search", placeholder: t("Filter prompts"), ariaLabel: t("Filter prompts") });
   #list = h("ul", "list");
   #detail = h("div", "pane scroll page");
-  #agents = h("a", { href: "#/configuration", className: "button" }, "Agents");
+  #agents = h("a", { href: "#/configuration", className: "button" }, t("Agents"));
   root = h(
     "section",
     "split configuration",
-    h("nav", { className: "side", ariaLabel: "Prompts" }, h("div", "actions", this.#agents, this.#filter), this.#list),
+    h(
+      "nav",
+      { className: "side", ariaLabel: t("Prompts") },
+      h("div", "actions", this.#agents, this.#filter),
+      this.#list,
+    ),
     this.#detail,
   );
   /** @type {{prompts: PromptInfo[], problems: PromptProblem[]}} */
@@ -21,7 +28,14 @@ export class Configuration {
   #id = "";
   #shows = 0;
 
-  constructor() {
+  #provider;
+  #cards = h("div", "cards");
+
+  /** @param {Status} status */
+  constructor(status) {
+    this.#provider = providerForm(status.services);
+    // A new provider brings models.
+    addEventListener("settings", () => this.#cards.checkVisibility() && this.#fillCards().catch(() => {}));
     this.#filter.oninput = () => this.#drawList();
   }
 
@@ -39,7 +53,7 @@ export class Configuration {
     const toList = h(
       "a",
       { href: "#/configuration?prompts", className: "narrow-only" },
-      id ? "← All prompts" : "All prompts →",
+      id ? `← ${t("All prompts")}` : `${t("All prompts")} →`,
     );
     fill(this.#detail, toList, loose, contents).scrollTop = 0;
   }
@@ -50,10 +64,18 @@ export class Configuration {
   }
 
   async #agentCards() {
-    /** @type {[{agents: Agent[]}, string[]]} */
+    await this.#fillCards();
+    const note = h("p", "muted", t("What you choose here goes into your settings, and holds from the next turn."));
+    return [h("h2", {}, t("Set up a provider")), this.#provider, h("h2", {}, t("Agents")), note, this.#cards];
+  }
+
+  async #fillCards() {
+    /** @type {[{agents: Agent[]}, Models]} */
     const [{ agents }, known] = await Promise.all([api("GET", "agents"), models()]);
-    const note = h("p", "muted", "What you choose here goes into your settings, and holds from the next turn.");
-    return [h("h2", {}, "Agents"), note, ...agents.map((agent) => agentCard(agent, known))];
+    fill(
+      this.#cards,
+      agents.map((agent) => agentCard(agent, known)),
+    );
   }
 
   async #load() {
@@ -69,7 +91,7 @@ export class Configuration {
       const state =
         problems > 0
           ? h("span", "error", count(problems, "problem"))
-          : file && h("span", "muted", is_built_in ? "changed" : "yours");
+          : file && h("span", "muted", is_built_in ? t("changed") : t("yours"));
       const link = { href: `#/configuration/${encodeURIComponent(id)}`, ariaCurrent: id === this.#id ? "true" : null };
       return h("li", {}, h("a", link, h("span", "title", id), state));
     };

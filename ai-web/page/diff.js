@@ -1,6 +1,7 @@
 // Unified diffs, with line numbers.
 
-import { button, count, folded, h } from "./dom.js";
+import { button, folded, h } from "./dom.js";
+import { count, t } from "./language.js";
 
 const ROWS_AT_ONCE = 1000;
 
@@ -40,7 +41,7 @@ export function diff(text) {
 export function fileName({ path, note, added, removed }) {
   return [
     h("span", "path", path),
-    note && h("span", "badge", note),
+    note && h("span", "badge", t(note)),
     added !== undefined && h("span", "t-added", `+${added}`),
     removed !== undefined && h("span", "t-removed", `−${removed}`),
   ];

@@ -1,5 +1,7 @@
 // Builds elements. Strings only ever become text, and the page's policy forbids markup from strings.
 
+import { t } from "./language.js";
+
 // eslint-disable-next-line no-control-regex
 const HIDDEN = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)/g;
 
@@ -29,32 +31,69 @@ export function h(tag, properties = {}, ...children) {
   return fill(element, ...children);
 }
 
+/** @param {Element} element */
+function controls(element) {
+  /** @type {NodeListOf<HTMLElement>} */
+  const all = element.querySelectorAll("a[href], button, input, select, summary, textarea");
+  return [...all].filter((it) => it.tabIndex >= 0 && !it.matches(":disabled") && it.checkVisibility());
+}
+
 /**
+ * If the focus was inside, it goes to the control that now stands in that place.
  * @template {Element} T
  * @param {T} element
  * @param {...(Child | Child[])} children
  */
 export function fill(element, ...children) {
+  const focused = document.activeElement;
+  const hasFocus =
+    focused instanceof HTMLElement && focused !== /** @type {Element} */ (element) && element.contains(focused);
+  const at = hasFocus ? controls(element).indexOf(focused) : -1;
   element.replaceChildren();
   for (const node of nodes(children.flat())) element.append(node);
+  if (hasFocus) {
+    const now = controls(element);
+    (focused.isConnected ? focused : (now[at] ?? now.at(-1)))?.focus({ preventScroll: true });
+  }
   return element;
 }
 
 /**
- * A failure of `action` is shown to the user.
+ * It does nothing while `action` runs, and a failure of that is shown to the user.
  * @param {string} label
  * @param {() => unknown} action
  * @param {Partial<HTMLButtonElement>} properties
  */
 export function button(label, action, properties = {}) {
-  return h("button", { type: "button", onclick: () => attempt(action), ...properties }, label);
+  const element = h("button", { type: "button", ...properties }, label);
+  // What the first click or key has done may have put another button under the second.
+  element.onkeydown = (event) => void (event.repeat && event.key === "Enter" && event.preventDefault());
+  element.onclick = async (event) => {
+    if (event.detail > 1 || element.ariaBusy) return;
+    const around = event.composedPath();
+    element.ariaBusy = "true";
+    await attempt(action);
+    element.ariaBusy = null;
+    keepFocusNear(around);
+  };
+  return element;
+}
+
+/** @param {EventTarget[]} around A control that may have gone, and what held it, from the inside out. */
+function keepFocusNear(around) {
+  const focused = document.activeElement;
+  if (!document.hasFocus() || (focused !== document.body && focused?.checkVisibility())) return;
+  for (const holder of around) {
+    const nearest = holder instanceof Element && controls(holder)[0];
+    if (nearest) return nearest.focus({ preventScroll: true });
+  }
 }
 
 /**
  * @param {string} label
  * @param {[string, string][]} choices Each value with its text.
  * @param {string} chosen
- * @param {(value: string) => unknown} action
+ * @param {(value: string) => unknown} action It gives `false` to keep the old choice.
  */
 export function select(label, choices, chosen, action) {
   const all = choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, chosen]];
@@ -65,8 +104,7 @@ export function select(label, choices, chosen, action) {
     attempt(async () => {
       const value = element.value;
       element.value = chosen;
-      await action(value);
-      element.value = chosen = value;
+      if ((await action(value)) !== false) element.value = chosen = value;
     });
   return element;
 }
@@ -94,7 +132,7 @@ export const toasts = h("div", { className: "toasts", role: "alert" });
 
 /** @param {string} text */
 export function toast(text) {
-  const close = button("Dismiss", () => toasts.replaceChildren(), { className: "quiet" });
+  const close = button(t("Dismiss"), () => toasts.replaceChildren(), { className: "quiet" });
   fill(toasts, h("div", "toast", h("span", {}, text), close));
 }
 
@@ -134,20 +172,18 @@ export function compact(number) {
   return COMPACT.format(number).replace("K", "k");
 }
 
-/**
- * @param {number} number
- * @param {string} noun
- */
-export function count(number, noun) {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-}
-
 /** @param {Usage} usage */
 export function tokens({ input_tokens, output_tokens, cached_tokens, cost, cost_is_partial }) {
-  const cached = cached_tokens === undefined ? "" : ` (${compact(cached_tokens)} cached)`;
+  const cached = cached_tokens === undefined ? "" : t(" ({n} cached)", { n: compact(cached_tokens) });
   const price =
-    cost === undefined ? "" : `, $${cost.toFixed(4)}${cost_is_partial ? " plus requests with no price" : ""}`;
-  return `${compact(input_tokens)} tokens in${cached}, ${compact(output_tokens)} out${price}`;
+    cost === undefined ? "" : `, $${cost.toFixed(4)}${cost_is_partial ? t(" plus requests with no price") : ""}`;
+  return (
+    t("{input} tokens in{cached}, {output} out", {
+      input: compact(input_tokens),
+      cached,
+      output: compact(output_tokens),
+    }) + price
+  );
 }
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
@@ -158,27 +194,4 @@ export function when(milliseconds) {
   const date = new Date(milliseconds);
   const isToday = date.toDateString() === new Date().toDateString();
   return h("time", { dateTime: date.toISOString(), title: date.toString() }, (isToday ? TIME : DAY).format(date));
-}
-
-/**
- * What the user has typed and not sent, kept across a reload.
- * @param {string} key
- * @param {string | null} text
- */
-export function keepDraft(key, text) {
-  try {
-    if (text === null) sessionStorage.removeItem(key);
-    else sessionStorage.setItem(key, text);
-  } catch {
-    // The store is full or switched off. The text is still in its box.
-  }
-}
-
-/** @param {string} key */
-export function draft(key) {
-  try {
-    return sessionStorage.getItem(key);
-  } catch {
-    return null;
-  }
 }

@@ -1,29 +1,42 @@
 // The frame of the page: three tabs, chosen by the address.
 
-import { api, takeToken } from "./api.js";
+import { api, forgetModels, takeToken } from "./api.js";
 import { Chat } from "./chat.js";
 import { Configuration } from "./configuration.js";
-import { attempt, button, draft, fill, h, keepDraft, toasts } from "./dom.js";
+import { attempt, button, fill, h, toasts } from "./dom.js";
 import { History } from "./history.js";
+import { language, t } from "./language.js";
+import { keep, kept } from "./storage.js";
 
-const TITLES = { chat: "Chat", history: "History", configuration: "Configuration" };
+const TITLES = { chat: t("Chat"), history: t("History"), configuration: t("Configuration") };
 
 function themeButton() {
   const root = document.documentElement;
-  root.style.colorScheme = draft("theme") ?? "";
+  root.style.colorScheme = kept("theme") ?? "";
   const toggle = () => {
     const usual = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
     root.style.colorScheme = (root.style.colorScheme || usual) === "dark" ? "light" : "dark";
-    keepDraft("theme", root.style.colorScheme);
+    keep("theme", root.style.colorScheme);
   };
-  const label = "Switch between light and dark";
-  return button("◐", toggle, { className: "quiet icon", title: label, ariaLabel: label });
+  const label = t("Switch between light and dark");
+  return button("◐", toggle, { className: "quiet icon look", title: label, ariaLabel: label });
+}
+
+/** It is in the language that it switches to. */
+function languageButton() {
+  const [lang, sign, label] = language === "en" ? ["zh-CN", "中", "简体中文"] : ["en", "En", "English"];
+  const toggle = () => {
+    keep("language", lang);
+    location.reload();
+  };
+  return button(sign, toggle, { className: "quiet icon look", title: label, ariaLabel: label, lang });
 }
 
 /** @param {Status} status */
 function start(status) {
+  const chat = new Chat(status);
   /** @type {Record<string, View>} */
-  const views = { chat: new Chat(status), history: new History(), configuration: new Configuration() };
+  const views = { chat, history: new History(), configuration: new Configuration(status) };
   const tabs = Object.entries(TITLES).map(([name, title]) => h("a", { href: `#/${name}`, id: `tab-${name}` }, title));
   const folder = status.workspace.split(/[\\/]/).pop() ?? "";
   document.title = `${folder} · Oriel`;
@@ -31,20 +44,23 @@ function start(status) {
     "header",
     "top",
     h("span", "brand", h("img", { src: "icon.svg", alt: "" }), h("b", {}, "Oriel")),
-    h("nav", { ariaLabel: "Sections" }, tabs),
+    h("nav", { ariaLabel: t("Sections") }, tabs),
     h("span", { className: "folder", title: status.workspace }, folder),
-    themeButton(),
+    h("span", "looks", languageButton(), themeButton()),
   );
   const warnings = h("div");
   /** @param {Status} now */
-  const warn = (now) =>
+  const update = (now) => {
     fill(
       warnings,
       now.warnings.map((text) => h("p", "banner", text)),
     );
-  warn(status);
+    return chat.setStatus(now);
+  };
+  update(status);
   // The user may have changed the settings in another window.
-  for (const name of ["focus", "settings"]) addEventListener(name, () => api("GET", "status").then(warn, () => {}));
+  addEventListener("focus", forgetModels);
+  for (const name of ["focus", "settings"]) addEventListener(name, () => api("GET", "status").then(update, () => {}));
   fill(
     document.body,
     header,

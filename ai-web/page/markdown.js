@@ -1,6 +1,7 @@
 // Draws the blocks that the back end makes of an answer. Only the tail is ever drawn again.
 
 import { button, h } from "./dom.js";
+import { t } from "./language.js";
 
 /** Code is laid out in runs of so many parts, so that a new line costs the same in any block. */
 const PARTS_IN_RUN = 200;
@@ -47,7 +48,9 @@ export class Markdown {
     if (block.kind !== "code") return void append(parent, leaf(block));
     if (!block.continues || !place.code) {
       const code = (place.code = h("code"));
-      const copy = button("Copy", () => navigator.clipboard.writeText(code.textContent ?? ""), { className: "quiet" });
+      const copy = button(t("Copy"), () => navigator.clipboard.writeText(code.textContent ?? ""), {
+        className: "quiet",
+      });
       append(parent, h("figure", "code", h("figcaption", {}, block.language, copy), h("pre", {}, code)));
     }
     let run = place.code.lastElementChild;

@@ -2,9 +2,13 @@
 
 import { api } from "./api.js";
 import { fill, h } from "./dom.js";
+import { t } from "./language.js";
 
 /** The page's own commands. */
-const COMMANDS = { "/clear": "Start a new session, with the same options", "/help": "List the commands and keys" };
+const COMMANDS = {
+  "/clear": t("Start a new session, with the same options"),
+  "/help": t("List the commands and keys"),
+};
 
 /** @param {string} typed */
 export async function complete(typed) {
@@ -15,7 +19,7 @@ export async function complete(typed) {
 }
 
 export class Menu {
-  root = h("ul", { className: "menu", id: "completions", role: "listbox", ariaLabel: "Completions", hidden: true });
+  root = h("ul", { className: "menu", id: "completions", role: "listbox", ariaLabel: t("Completions"), hidden: true });
   /** @type {Completion[]} */
   #items = [];
   #chosen = 0;

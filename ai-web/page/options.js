@@ -3,29 +3,31 @@
 import { api, models } from "./api.js";
 import { breakdown } from "./breakdown.js";
 import { button, compact, fill, h, modal, select } from "./dom.js";
+import { t } from "./language.js";
+import { modelMenu } from "./model-menu.js";
 
 /** @type {[string, string][]} */
 const MODES = [
-  ["default", "Default"],
-  ["plan", "Plan"],
-  ["goal", "Goal"],
+  ["default", t("Default")],
+  ["plan", t("Plan")],
+  ["goal", t("Goal")],
 ];
 /** @type {[string, string][]} */
 const APPROVALS = [
-  ["ask", "Ask first"],
-  ["auto", "Auto"],
-  ["yolo", "Yolo"],
+  ["ask", t("Ask first")],
+  ["auto", t("Auto")],
+  ["yolo", t("Yolo")],
 ];
 
 export class Options {
   #menus = h("span", "options");
-  #context = button("Context", () => this.#explain(), {
+  #context = button(t("Context"), () => this.#explain(), {
     className: "quiet context",
-    title: "What the next request holds",
+    title: t("What the next request holds"),
   });
   root = h("span", "contents", this.#menus, this.#context);
-  /** @type {string[]} */
-  #models = [];
+  /** @type {Models} */
+  #models = { models: [], downloads: {} };
   /** @type {{session: string, state: SessionState} | undefined} */
   #now;
   #drawn = "";
@@ -49,7 +51,7 @@ export class Options {
     this.#now = { session, state };
     const [{ mode, approval }, { context_tokens: used, context_window: size }] = [state.options, state.status];
     const share = used === null ? "" : size ? ` ${Math.round((100 * used) / size)}%` : ` ${compact(used)}`;
-    this.#context.textContent = `Context${share}`;
+    this.#context.textContent = t("Context") + share;
 
     const model = state.options.model ?? state.status.model;
     const drawn = JSON.stringify([session, model, mode, approval, this.#models]);
@@ -57,20 +59,13 @@ export class Options {
     this.#drawn = drawn;
     /** @param {string} key */
     const set = (key) => (/** @type {string} */ value) => api("PATCH", `sessions/${session}`, { [key]: value });
-    const focused = [...this.#menus.children].findIndex((it) => it === document.activeElement);
     const menus = [
-      select(
-        "Model",
-        this.#models.map((id) => [id, id]),
-        model,
-        set("model"),
-      ),
-      select("Mode", MODES, mode, set("mode")),
-      select("Approval: what runs without asking", APPROVALS, approval, set("approval")),
+      modelMenu(t("Model"), this.#models, model, set("model")),
+      select(t("Mode"), MODES, mode, set("mode")),
+      select(t("Approval: what runs without asking"), APPROVALS, approval, set("approval")),
     ];
     menus[2].className = `approval-${approval}`;
     fill(this.#menus, menus);
-    menus[focused]?.focus();
   }
 
   async #explain() {
@@ -80,9 +75,9 @@ export class Options {
       text: /^\s*\//.test(typed) ? "" : typed,
     });
     const each = requests.flatMap((it) => [
-      h("h3", {}, `@${it.agent} to ${it.model}`),
+      h("h3", {}, `@${it.agent} → ${it.model}`),
       breakdown(it.parts, it.context_window),
     ]);
-    await modal("The next request", each, ["Close"]);
+    await modal(t("The next request"), each, [t("Close")]);
   }
 }

@@ -1,7 +1,8 @@
 // A renderer for each kind of response part, and one for any other kind.
 
 import { fileDiff, fileName } from "./diff.js";
-import { count, fill, folded, h, json, tokens, visible } from "./dom.js";
+import { fill, folded, h, json, tokens, visible } from "./dom.js";
+import { count, t } from "./language.js";
 
 const OPEN_DIFF_BYTES = 4000;
 const LIVE_OUTPUT = 20_000;
@@ -10,14 +11,17 @@ const ESCAPES = /\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\n]*\x07)/g;
 
 /** @type {Record<string, string>} */
 const ENDINGS = {
-  cancelled: "Stopped.",
-  interrupted: "Interrupted when Oriel stopped.",
-  output_limit: "The answer reached the model's output limit. Ask it to go on.",
-  refused: "The model or its content filter refused to answer.",
-  step_limit: "Stopped at the step limit. Ask it to go on, or raise the limit.",
-  token_limit: "Stopped at the token limit. Ask it to go on, or raise the limit.",
-  repeating: "Stopped because the model kept repeating itself. Give it a hint, or try another model.",
+  cancelled: t("Stopped."),
+  interrupted: t("Interrupted when Oriel stopped."),
+  output_limit: t("The answer reached the model's output limit. Ask it to go on."),
+  refused: t("The model or its content filter refused to answer."),
+  step_limit: t("Stopped at the step limit. Ask it to go on, or raise the limit."),
+  token_limit: t("Stopped at the token limit. Ask it to go on, or raise the limit."),
+  repeating: t("Stopped because the model kept repeating itself. Give it a hint, or try another model."),
 };
+
+/** @type {Record<string, string>} */
+const STATUSES = { failed: t("failed"), denied: t("denied"), cancelled: t("cancelled") };
 
 export const render = {
   /** @param {UserMessage} message */
@@ -28,15 +32,15 @@ export const render = {
   /** @param {Attachment} attachment */
   attachment({ name, text, image }) {
     if (image) return h("img", { src: `data:${image.media_type};base64,${image.base64}`, alt: name, title: name });
-    return render.aside(`Attached ${name}`, text);
+    return render.aside(t("Attached {name}", { name }), text);
   },
 
   /**
    * @param {string} summary
    * @param {string} [text]
    */
-  aside(summary, text) {
-    return text ? folded("aside", summary, () => h("pre", "text", text)) : h("p", "aside", summary);
+  aside(summary, text, open = false) {
+    return text ? folded("aside", summary, () => h("pre", "text", text), open) : h("p", "aside", summary);
   },
 
   /** @param {string} text */
@@ -56,7 +60,7 @@ export const render = {
     /** @param {PlanStep} step */
     const item = ({ step, status }) =>
       h("li", status, h("span", { className: "mark", role: "img", ariaLabel: status.replace("_", " ") }), step);
-    const summary = ["Plan", h("span", "muted", `${done} of ${steps.length}`)];
+    const summary = [t("Plan"), h("span", "muted", t("{n} of {all}", { n: done, all: steps.length }))];
     return folded("card plan", summary, () => h("ul", {}, steps.map(item)), true);
   },
 
@@ -88,7 +92,7 @@ export const render = {
 
 export class Reasoning {
   #text = h("div", "text");
-  root = h("details", "aside reasoning", h("summary", {}, "Reasoning"), this.#text);
+  root = h("details", "aside reasoning", h("summary", {}, t("Reasoning")), this.#text);
 
   /** @param {string} piece */
   add(piece) {
@@ -107,18 +111,26 @@ export class ToolCard {
   /** @param {ToolCall} call */
   constructor(call) {
     const summary = h("summary", {}, h("span", "mark"), this.#title, this.#badge);
-    const given = call.name && folded("aside", `${call.name} arguments`, () => json(call.arguments));
+    const given = call.name && folded("aside", t("{tool} arguments", { tool: call.name }), () => json(call.arguments));
     this.root = h("details", "card tool waiting", summary, h("div", "body", this.inner, this.#output, given));
   }
 
   /** @param {ToolPart} tool */
   update({ call, title, stage, status, sandboxed, output }) {
     this.root.className = `card tool ${status ?? (stage === "running" ? "running" : "waiting")}`;
-    const badges = { called: "", waiting: "waits for you", running: sandboxed ? "sandboxed" : "", finished: status };
+    const badges = {
+      called: "",
+      waiting: t("waits for you"),
+      running: sandboxed ? t("sandboxed") : "",
+      finished: STATUSES[status ?? ""] ?? status,
+    };
     fill(this.#badge, status !== "done" && badges[stage]);
     fill(this.#title, title).title = visible(title);
     if (!status) return;
-    this.#show(output);
+    // What a stopped call has printed may be all that there is of it.
+    this.#show(
+      status === "cancelled" && !output.includes(this.#live.trim().slice(-200)) ? `${this.#live}\n${output}` : output,
+    );
     this.root.open ||= status === "failed" || call.name === "ask_user";
     // The plan itself is shown.
     this.root.hidden = call.name === "update_plan" && status === "done";

@@ -2,10 +2,12 @@
 
 import { ApiError, api } from "./api.js";
 import { diff } from "./diff.js";
-import { attempt, button, count, draft, fill, h, keepDraft, modal } from "./dom.js";
+import { attempt, button, fill, h, modal } from "./dom.js";
+import { count, t } from "./language.js";
+import { keep, kept } from "./storage.js";
 
 export class PromptEditor {
-  #box = h("textarea", { ariaLabel: "Prompt", spellcheck: false });
+  #box = h("textarea", { ariaLabel: t("Prompt"), spellcheck: false });
   /** A copy of the text under the box, which carries the line numbers and marks the wrong lines. */
   #lines = h("div", { className: "lines", ariaHidden: "true" });
   #editor = h("div", "editor", this.#lines, this.#box);
@@ -13,9 +15,9 @@ export class PromptEditor {
   #problems = h("ul", { className: "problems", role: "alert" });
   #source = h("p", "muted");
   #said = h("span", { className: "muted", role: "status" });
-  #save = button("Save", () => this.#store(), { className: "primary", title: "Ctrl+S" });
-  #compare = button("Compare", () => this.#toggleComparison(), { ariaPressed: "false" });
-  #reset = button("Reset", () => this.#takeBack());
+  #save = button(t("Save"), () => this.#store(), { className: "primary", title: "Ctrl+S" });
+  #compare = button(t("Compare"), () => this.#toggleComparison(), { ariaPressed: "false" });
+  #reset = button(t("Reset"), () => this.#takeBack());
   #prompt;
   #path;
   #onChange;
@@ -45,17 +47,21 @@ export class PromptEditor {
       event.preventDefault();
       attempt(() => this.#store());
     };
-    const kept = draft(this.#path);
-    this.#box.value = kept ?? prompt.text;
+    const draft = kept(this.#path);
+    this.#box.value = draft ?? prompt.text;
     // A draft keeps the text that it began from, so that a change made since is noticed on saving.
-    this.#show({ ...prompt, text: (kept !== null && draft(`base of ${this.#path}`)) || prompt.text });
+    this.#show({ ...prompt, text: (draft !== null && kept(`base of ${this.#path}`)) || prompt.text });
   }
 
   /** @param {Prompt} prompt */
   #show(prompt) {
     this.#prompt = prompt;
-    const usedBy = prompt.agents.length > 0 ? ` Used by ${prompt.agents.join(", ")}.` : "";
-    fill(this.#source, prompt.file ? `From ${prompt.file}.` : "Built in. Saving makes a copy of your own.", usedBy);
+    const usedBy = prompt.agents.length > 0 ? ` ${t("Used by {agents}.", { agents: prompt.agents.join(", ") })}` : "";
+    fill(
+      this.#source,
+      prompt.file ? t("From {file}.", { file: prompt.file }) : t("Built in. Saving makes a copy of your own."),
+      usedBy,
+    );
     this.#reset.disabled =
       !prompt.file?.endsWith(".prompttemplate") || !(prompt.is_built_in || prompt.agents.length > 0);
     const hunks = prompt.diff.slice(Math.max(0, prompt.diff.indexOf("\n@@") + 1));
@@ -64,7 +70,7 @@ export class PromptEditor {
       h(
         "div",
         "bar muted",
-        hunks ? "From the built-in prompt to the saved one" : "The saved prompt is the built-in one.",
+        hunks ? t("From the built-in prompt to the saved one") : t("The saved prompt is the built-in one."),
       ),
       diff(hunks),
     );
@@ -73,7 +79,7 @@ export class PromptEditor {
       h(
         "li",
         "error",
-        button(`Line ${line}`, () => this.#goTo(line), { className: "small" }),
+        button(t("Line {line}", { line }), () => this.#goTo(line), { className: "small" }),
         problem,
       );
     fill(this.#problems, prompt.problems.map(item));
@@ -89,9 +95,9 @@ export class PromptEditor {
       this.#lines,
       text.split("\n").map((line, at) => h("div", isWrong(line, at) ? "wrong" : {}, line || " ")),
     );
-    keepDraft(this.#path, text === saved ? null : text);
-    keepDraft(`base of ${this.#path}`, text === saved ? null : saved);
-    fill(this.#said, text !== saved && "Not saved");
+    keep(this.#path, text === saved ? null : text);
+    keep(`base of ${this.#path}`, text === saved ? null : saved);
+    fill(this.#said, text !== saved && t("Not saved"));
   }
 
   /** @param {number} line */
@@ -115,28 +121,32 @@ export class PromptEditor {
       if (!(error instanceof ApiError) || error.code !== "stale") throw error;
       /** @type {Prompt} */
       const theirs = await api("GET", this.#path);
-      const choice = await modal("It has changed elsewhere, to this", h("pre", "text", theirs.text), [
-        "Cancel",
-        "Overwrite",
+      const choice = await modal(t("It has changed elsewhere, to this"), h("pre", "text", theirs.text), [
+        t("Cancel"),
+        t("Overwrite"),
       ]);
-      return choice === "Overwrite" ? api("PUT", this.#path, { text, base: theirs.text }) : undefined;
+      return choice === t("Overwrite") ? api("PUT", this.#path, { text, base: theirs.text }) : undefined;
     });
     if (!saved) return;
     this.#show(saved);
     const problems = saved.problems.length;
-    fill(this.#said, problems > 0 ? `Saved, with ${count(problems, "problem")}` : "Saved. The next turn uses it.");
+    const use = saved.is_unselected_variant
+      ? t("Saved. No agent has this variant selected.")
+      : t("Saved. It holds from its next use.");
+    fill(this.#said, problems > 0 ? t("Saved, with {problems}", { problems: count(problems, "problem") }) : use);
     await this.#onChange();
   }
 
   async #takeBack() {
-    const text =
-      "The built-in prompt is used again. Your file is renamed, and not deleted; what you have not saved goes.";
-    if ((await modal("Reset this prompt?", h("p", {}, text), ["Cancel", "Reset"])) !== "Reset") return;
+    const text = t(
+      "The built-in prompt is used again. Your file is renamed, and not deleted; what you have not saved goes.",
+    );
+    if ((await modal(t("Reset this prompt?"), h("p", {}, text), [t("Cancel"), t("Reset")])) !== t("Reset")) return;
     /** @type {Prompt} */
     const prompt = await api("DELETE", this.#path);
     this.#box.value = prompt.text;
     this.#show(prompt);
-    fill(this.#said, `Yours is kept as ${prompt.kept?.join(", ")}.`);
+    fill(this.#said, t("Yours is kept as {file}.", { file: prompt.kept?.join(", ") ?? "" }));
     await this.#onChange();
   }
 }

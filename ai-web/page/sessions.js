@@ -2,14 +2,19 @@
 
 import { api } from "./api.js";
 import { button, fill, h, modal, when } from "./dom.js";
+import { t } from "./language.js";
+import { keep, keepFiles } from "./storage.js";
 
 const PAGE = 200;
 /** While a turn runs in any session. */
 const POLL_MILLISECONDS = 1500;
 
+/** @param {string} session */
+export const draftKey = (session) => `message ${session}`;
+
 export class Sessions {
   #list = h("ul", "list");
-  #filter = h("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter sessions" });
+  #filter = h("input", { type: "search", placeholder: t("Filter"), ariaLabel: t("Filter sessions") });
   /** @type {SessionSummary[]} */
   #sessions = [];
   #limit = PAGE;
@@ -19,10 +24,10 @@ export class Sessions {
 
   constructor() {
     this.#filter.oninput = () => this.#draw();
-    const create = h("a", { href: "#/chat/new", className: "button" }, "New chat");
+    const create = h("a", { href: "#/chat/new", className: "button" }, t("New chat"));
     this.root = h(
       "nav",
-      { className: "side", ariaLabel: "Sessions" },
+      { className: "side", ariaLabel: t("Sessions") },
       h("div", "actions", this.#filter, create),
       this.#list,
     );
@@ -56,13 +61,15 @@ export class Sessions {
         h(
           "a",
           { href: `#/chat/${id}`, ariaCurrent: id === this.#current ? "true" : null },
-          h("span", "title", title || "Untitled"),
-          waiting ? h("span", "notice", "waits for you") : h("span", "muted", running ? "working" : when(updated)),
+          h("span", "title", title || t("Untitled")),
+          waiting
+            ? h("span", "notice", t("waits for you"))
+            : h("span", "muted", running ? t("working") : when(updated)),
         ),
         button("×", () => this.#delete(id, title), {
           className: "quiet icon",
-          ariaLabel: `Delete ${title}`,
-          title: "Delete",
+          ariaLabel: t("Delete {title}", { title }),
+          title: t("Delete"),
         }),
       );
     const more = () => {
@@ -73,8 +80,8 @@ export class Sessions {
     fill(
       this.#list,
       this.#sessions.filter((it) => it.title.toLowerCase().includes(wanted)).map(row),
-      this.#sessions.length === 0 && h("li", "aside", "No sessions yet."),
-      this.#sessions.length >= this.#limit && h("li", {}, button("Older sessions", more, { className: "quiet" })),
+      this.#sessions.length === 0 && h("li", "aside", t("No sessions yet.")),
+      this.#sessions.length >= this.#limit && h("li", {}, button(t("Older sessions"), more, { className: "quiet" })),
     );
   }
 
@@ -83,10 +90,15 @@ export class Sessions {
    * @param {string} title
    */
   async #delete(id, title) {
-    const text = `“${title}” goes for good, with its history and what it kept for undo. Your files stay as they are.`;
-    if ((await modal("Delete this session?", h("p", {}, text), ["Cancel", "Delete"])) !== "Delete") return;
+    const text = t(
+      "“{title}” goes for good, with its history and what it kept for undo. Your files stay as they are.",
+      { title },
+    );
+    if ((await modal(t("Delete this session?"), h("p", {}, text), [t("Cancel"), t("Delete")])) !== t("Delete")) return;
     await api("POST", `sessions/${id}/cancel`);
     await api("DELETE", `sessions/${id}`);
+    keep(draftKey(id), null);
+    keepFiles(draftKey(id), []);
     if (id === this.#current) location.hash = "#/chat/new";
     else await this.load(this.#current);
   }

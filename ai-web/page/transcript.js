@@ -1,18 +1,28 @@
 // Draws the changes that the back end's transcript gives for each event.
 
 import { button, h } from "./dom.js";
+import { t } from "./language.js";
 import { Markdown } from "./markdown.js";
 import { Reasoning, ToolCard, render } from "./parts.js";
+
+/**
+ * @typedef {object} Actions
+ * @property {(turn: number, message: UserMessage) => unknown} rewind
+ * @property {(turn: number, message: UserMessage, hasActed: boolean) => unknown} retry
+ * @property {(command: string) => unknown} send
+ */
 
 export class Transcript {
   root = h("div", "turns");
   /** @type {TurnResponse | undefined} */
   #response;
-  #onRewind;
+  /** @type {[number, UserMessage] | undefined} */
+  #turn;
+  #actions;
 
-  /** @param {(turn: number) => unknown} onRewind */
-  constructor(onRewind) {
-    this.#onRewind = onRewind;
+  /** @param {Actions} actions */
+  constructor(actions) {
+    this.#actions = actions;
   }
 
   /** @param {SessionEvent} event */
@@ -21,7 +31,37 @@ export class Transcript {
     for (const change of changes) {
       if (change.type === "rewound") this.rewind(change.content);
       else if (change.type === "turn_started") this.#start(...change.content);
-      else this.#response?.apply(change, change.within ?? []);
+      else this.#current().apply(change, change.within ?? []);
+      if (change.type === "turn_finished") this.#offer(change.content[0]);
+    }
+  }
+
+  /** What comes between turns, such as a summary, stands by itself. */
+  #current() {
+    this.#response ??= new TurnResponse(this.root.appendChild(h("div", "response")));
+    return this.#response;
+  }
+
+  /**
+   * Offers the way on from a turn that has ended. Only the last turn's offer is shown.
+   * @param {Outcome} outcome
+   */
+  #offer({ kind }) {
+    const [response, turn] = [this.#current(), this.#turn];
+    [this.#response, this.#turn] = [undefined, undefined];
+    if (turn && (kind === "failed" || kind === "interrupted")) {
+      const again = button(t("Send it again"), () => this.#actions.retry(...turn, response.hasActed));
+      response.root.append(h("div", "actions offer", again));
+    } else if (kind === "done" && response.hasOpenPlan) {
+      const all = button(t("Carry out the plan"), () => this.#actions.send("/implement"), { className: "primary" });
+      response.root.append(
+        h(
+          "div",
+          "actions offer",
+          all,
+          button(t("Next step"), () => this.#actions.send("/next")),
+        ),
+      );
     }
   }
 
@@ -31,9 +71,10 @@ export class Transcript {
    */
   #start(number, message) {
     this.#response = new TurnResponse(h("div", "response open"));
-    const rewind = button("Rewind", () => this.#onRewind(number), {
+    this.#turn = [number, message];
+    const rewind = button(t("Rewind"), () => this.#actions.rewind(number, message), {
       className: "quiet rewind",
-      ariaLabel: `Rewind to just before turn ${number}`,
+      ariaLabel: t("Rewind to just before turn {turn}", { turn: number }),
     });
     const turn = h("article", "turn", h("div", "request", rewind, render.message(message)), this.#response.root);
     turn.dataset.turn = String(number);
@@ -48,11 +89,17 @@ export class Transcript {
   /** @param {number} turn */
   rewind(turn) {
     this.#response = undefined;
-    for (const it of this.root.querySelectorAll("article")) if (Number(it.dataset.turn) >= turn) it.remove();
+    const first = [...this.root.querySelectorAll("article")].find((it) => Number(it.dataset.turn) >= turn);
+    const all = [...this.root.children];
+    // What a command has said stays, since it may be about this very rewind.
+    for (const it of first ? all.slice(all.indexOf(first)) : []) if (!it.matches(".said")) it.remove();
   }
 }
 
 class TurnResponse {
+  /** The model has made a call, which sending the message again must not make it forget. */
+  hasActed = false;
+  hasOpenPlan = false;
   /** @type {Markdown | undefined} */
   #markdown;
   /** @type {Reasoning | undefined} */
@@ -136,6 +183,7 @@ class TurnResponse {
 
   /** @param {ToolPart} tool */
   #call(tool) {
+    this.hasActed ||= tool.call.name !== "";
     let card = this.#tools.get(tool.call.id)?.card;
     if (!card) {
       card = new ToolCard(tool.call);
@@ -153,6 +201,7 @@ class TurnResponse {
   #part({ type, content }) {
     switch (type) {
       case "plan":
+        this.hasOpenPlan = content.some((it) => it.status !== "completed");
         return this.#replace("plan", render.plan(content));
       case "progress":
         return this.#replace("progress", render.progress(content));
@@ -162,7 +211,7 @@ class TurnResponse {
       case "attachment":
         return render.attachment(content);
       case "activity":
-        return render.aside(content.title, content.detail);
+        return render.aside(t(content.title), content.detail, !this.root.matches(".open, .tool *"));
       case "notice":
         return render.notice(content);
       case "custom":

@@ -39,6 +39,7 @@ interface ToolCall {
 interface Attachment {
   name: string;
   text: string;
+  source?: unknown;
   image?: { media_type: string; base64: string };
 }
 interface UserMessage {
@@ -154,14 +155,17 @@ interface Completion {
   text: string;
   description: string;
 }
-interface Upload {
-  name: string;
-  base64: string;
+type Upload = { name: string } & ({ base64: string } | { text: string });
+interface Models {
+  models: string[];
+  /** Megabytes, for those that have to be downloaded. */
+  downloads: Record<string, number>;
 }
 interface Status {
   workspace: string;
   names_a_model: boolean;
   default_model: string | null;
+  services: string[];
   warnings: string[];
 }
 
@@ -188,6 +192,7 @@ interface ExchangeSummary {
 }
 interface Exchange extends ExchangeSummary {
   request: unknown;
+  body: unknown;
   parts: RequestPart[];
   context_window: number | null;
   error: { message: string } | null;
@@ -200,6 +205,8 @@ interface UsageTotal {
   usage: Usage | null;
   cost: number | null;
   unpriced: number;
+  uncounted: number;
+  failed: number;
 }
 
 interface Agent {
@@ -229,6 +236,7 @@ interface Prompt extends PromptInfo {
   text: string;
   diff: string;
   problems: PromptProblem[];
+  is_unselected_variant: boolean;
   kept?: string[];
 }
 
@@ -237,4 +245,19 @@ interface View {
   root: HTMLElement;
   show(path: string[], query: URLSearchParams): Promise<void>;
   hide?(): void;
+}
+
+/** The program that shows the page. */
+interface Host {
+  fetch(path: string, options: RequestInit): Promise<Response>;
+  /** Whether the errors of `fetch` are for the user. */
+  explainsFailures?: boolean;
+  /** Whether the page may take the focus when a session opens. */
+  takesFocus?(): boolean;
+  /** Shows a file's change in its own view: one that waits in the approval `ask`, or else for review. */
+  showDiff?(path: string, ask?: string): unknown;
+  /** The session that is shown, its state, or its files have changed. */
+  update?(session: string, state: SessionState): void;
+  /** Set by the page. Puts a message into the box, or sends it. */
+  compose?(text: string, files: Upload[], sends: boolean): Promise<void>;
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use oriel::chat::Session;
+use oriel::completion::CompletionAgent;
 use oriel::{Error, FolderCache, Oriel, Setup};
 use tokio_util::sync::CancellationToken;
 
@@ -22,7 +23,9 @@ pub(crate) struct Host {
     cache: FolderCache,
     folder: PathBuf,
     pub(crate) model: Option<String>,
-    oriel: Mutex<Oriel>,
+    oriel: Mutex<Arc<Oriel>>,
+    /// For that `oriel`, once an editor has asked.
+    completion: Mutex<Option<Arc<CompletionAgent>>>,
     /// The last used last.
     sessions: Mutex<Vec<Arc<Open>>>,
     pub(crate) stopping: CancellationToken,
@@ -35,12 +38,13 @@ impl Host {
         model: Option<String>,
     ) -> Result<Self, Error> {
         let cache = FolderCache::new(setup);
-        let oriel = Mutex::new(Oriel::clone(&*cache.get(&folder).await?));
+        let oriel = Mutex::new(cache.get(&folder).await?);
         Ok(Self {
             cache,
             folder,
             model,
             oriel,
+            completion: Mutex::default(),
             sessions: Mutex::default(),
             stopping: CancellationToken::new(),
         })
@@ -48,16 +52,22 @@ impl Host {
 
     /// As it was last loaded.
     pub(crate) fn oriel(&self) -> Oriel {
-        lock(&self.oriel).clone()
+        Oriel::clone(&lock(&self.oriel))
+    }
+
+    pub(crate) fn completion(&self) -> Arc<CompletionAgent> {
+        let build = || Arc::new(self.oriel().completion_builder().build());
+        lock(&self.completion).get_or_insert_with(build).clone()
     }
 
     /// Under the settings as they are now. A running turn keeps those that it began with.
     pub(crate) async fn reloaded(&self) -> Result<Oriel, Error> {
-        let oriel = Oriel::clone(&*self.cache.get(&self.folder).await?);
-        lock(&self.oriel).clone_from(&oriel);
+        let oriel = self.cache.get(&self.folder).await?;
+        let old = std::mem::replace(&mut *lock(&self.oriel), oriel.clone());
+        lock(&self.completion).take_if(|_| !Arc::ptr_eq(&old, &oriel));
         // Or they would keep an old one's model and servers alive.
         lock(&self.sessions).iter().for_each(|open| open.move_to(oriel.chat()));
-        Ok(oriel)
+        Ok(Oriel::clone(&oriel))
     }
 
     pub(crate) async fn models(&self) -> Result<Vec<String>, Error> {

@@ -19,6 +19,7 @@
 //! are in `docs/serve.md`. To add agents, tools or models of your own, pass another [`Setup`].
 
 mod api;
+mod editor;
 mod error;
 mod gateway;
 mod guard;
@@ -34,8 +35,11 @@ use std::time::Duration;
 
 use axum::serve::ListenerExt;
 use oriel::{Error, Setup};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
 
+use editor::{Link, WithEditor};
 use guard::Guard;
 use host::Host;
 
@@ -51,6 +55,7 @@ pub struct WebHost {
     token: Option<String>,
     hosts: Vec<String>,
     frames: Vec<String>,
+    editor_gone: CancellationToken,
 }
 
 impl WebHost {
@@ -63,6 +68,7 @@ impl WebHost {
             token: Default::default(),
             hosts: Default::default(),
             frames: Default::default(),
+            editor_gone: Default::default(),
         }
     }
 
@@ -90,6 +96,19 @@ impl WebHost {
         self
     }
 
+    /// Asks an editor for its unsaved buffers, selection and problems, over `output` and `input`, as
+    /// `docs/serve.md` describes. The server ends when `input` does. Call this on a tokio runtime.
+    pub fn editor(
+        mut self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Self {
+        let link = Link::start(input, output);
+        self.editor_gone = link.ended.clone();
+        self.setup = Arc::new(WithEditor { setup: self.setup, link });
+        self
+    }
+
     /// Loads the settings. Connections wait until [`WebServer::serve`].
     pub async fn listen(self, listener: TcpListener) -> Result<WebServer, Error> {
         let mut address = listener.local_addr()?;
@@ -102,7 +121,14 @@ impl WebHost {
         if host.model.is_none() {
             warnings.extend(host.oriel().default_model().and_then(|model| model.notice()));
         }
-        Ok(WebServer { listener, address, guard: Arc::new(guard), host: Arc::new(host), warnings })
+        Ok(WebServer {
+            listener,
+            address,
+            guard: Arc::new(guard),
+            host: Arc::new(host),
+            warnings,
+            editor_gone: self.editor_gone,
+        })
     }
 }
 
@@ -114,6 +140,7 @@ pub struct WebServer {
     guard: Arc<Guard>,
     host: Arc<Host>,
     warnings: Vec<String>,
+    editor_gone: CancellationToken,
 }
 
 impl WebServer {
@@ -158,6 +185,7 @@ impl WebServer {
         tokio::select! {
             served = &mut serving => return Ok(served?),
             () = stop => {}
+            () = self.editor_gone.cancelled() => {}
         }
         self.host.stop_turns().await;
         self.host.stopping.cancel();

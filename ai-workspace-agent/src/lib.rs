@@ -25,6 +25,7 @@
 //! The tools reach files only through [`ai_core::Files`], so they work on an editor's buffers as they
 //! do on a [`DiskWorkspace`], and always under the exclusion policy.
 
+mod buffered;
 mod disk;
 mod edit;
 mod instructions;
@@ -39,6 +40,7 @@ pub mod web;
 use ai_chat::PromptAgent;
 use ai_core::{AgentSpec, AiBuilder, ModelNeed, ToolError};
 
+pub use buffered::{BufferedWorkspace, Buffers};
 pub use disk::DiskWorkspace;
 pub use instructions::Instructions;
 pub use lint::Lint;
@@ -135,7 +137,7 @@ pub fn git_agents() -> [PromptAgent; 3] {
     };
     [
         agent("commit", "Commits your changes, with a message in the repository's style."),
-        agent("review", "Reviews the working tree, or a branch that you name."),
+        agent("review", "Reviews the working tree, or a branch that you name.").only_reads(),
         agent("pr", "Checks the branch, and drafts the description of its pull request."),
     ]
 }

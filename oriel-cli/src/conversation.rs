@@ -242,7 +242,7 @@ impl Conversation {
         if *json {
             let mut line = json!({ "type": "turn_finished", "outcome": outcome, "report": report, "answer": answer });
             if let Some(Ok(value)) = &checked {
-                line["output"] = value.clone();
+                line["output"] = json!(value);
             }
             screen::println(line)?;
         } else if let Some(Ok(value)) = &checked {

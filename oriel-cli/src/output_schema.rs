@@ -7,6 +7,7 @@ use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
 use oriel::ai::{async_trait, text};
 use oriel::chat::{ChatError, Flow, Step, TurnContext, TurnHook};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::Failure;
 
@@ -43,18 +44,21 @@ impl OutputSchema {
     }
 
     /// The JSON of an answer, or why it does not fit. Models often put it in a code block.
-    pub(crate) fn check(&self, answer: &str) -> Result<Value, String> {
+    pub(crate) fn check(&self, answer: &str) -> Result<Box<RawValue>, String> {
         let fenced = answer
             .split_once("```")
             .and_then(|(_, rest)| rest.split_once('\n')?.1.rsplit_once("```"));
         let value = serde_json::from_str(answer)
             .or_else(|error| fenced.map_or(Err(error), |it| serde_json::from_str(it.0)));
-        let value = value.map_err(|error| format!("it is not JSON: {error}"))?;
+        let not_json = |error| format!("it is not JSON: {error}");
+        // As it was written, since a large number would not survive being parsed.
+        let written: Box<RawValue> = value.map_err(not_json)?;
+        let value: Value = serde_json::from_str(written.get()).map_err(not_json)?;
         let (_, schemas, index) = &*self.schema;
         schemas
             .validate(&value, *index)
             .map_err(|error| text::keep_ends(&format!("{error:#}"), 2000).into_owned())?;
-        Ok(value)
+        Ok(written)
     }
 }
 

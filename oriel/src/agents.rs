@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use ai_code_completion::CompletionAgent;
+use ai_code_completion::{CompletionAgent, InlineEditAgent};
 use ai_core::AgentSpec;
 use ai_terminal::TerminalAgent;
 use serde::Serialize;
@@ -157,7 +157,7 @@ impl Oriel {
     pub(crate) async fn agent_specs(&self) -> Vec<AgentSpec> {
         let in_chat = self.chat.agents().await.into_iter().map(|agent| agent.spec().clone());
         in_chat
-            .chain([TerminalAgent::spec(), CompletionAgent::spec()])
+            .chain([TerminalAgent::spec(), CompletionAgent::spec(), InlineEditAgent::spec()])
             .chain(self.search.spec())
             .collect()
     }

@@ -10,7 +10,7 @@ use ai_chat::{
 use ai_core::{Ai, AiBuilder, DynTool, LanguageModel, Variable, Workspace};
 use ai_history::{DiskTracker, JournalStore};
 use ai_terminal::LocalTerminal;
-use ai_workspace_agent::{DiskWorkspace, Instructions, Lint};
+use ai_workspace_agent::{BufferedWorkspace, Buffers, DiskWorkspace, Instructions, Lint};
 
 use crate::hooks::Hooks;
 use crate::search::Search;
@@ -36,6 +36,7 @@ pub struct OrielBuilder {
     settings: Option<Settings>,
     folder: Option<PathBuf>,
     files: Option<Arc<dyn Workspace>>,
+    buffers: Option<Arc<dyn Buffers>>,
     store: Option<Arc<dyn SessionStore>>,
     has_own_model: bool,
     finds_ollama: bool,
@@ -52,6 +53,12 @@ impl OrielBuilder {
     /// Works on this folder on disk, and runs commands in it.
     pub fn workspace(mut self, folder: impl Into<PathBuf>) -> Self {
         self.folder = Some(folder.into());
+        self
+    }
+
+    /// Lays an editor's unsaved buffers over the folder: reads see them, and edits go through them.
+    pub fn buffers(mut self, buffers: Arc<dyn Buffers>) -> Self {
+        self.buffers = Some(buffers);
         self
     }
 
@@ -310,7 +317,11 @@ impl OrielBuilder {
                     .iter()
                     .map(|folder| settings.resolve_path(folder));
                 let roots: Vec<_> = std::iter::once(folder).chain(further).collect();
-                Some(Arc::new(DiskWorkspace::open(roots).await?))
+                let disk = Arc::new(DiskWorkspace::open(roots).await?);
+                Some(match self.buffers.take() {
+                    Some(buffers) => Arc::new(BufferedWorkspace::new(disk, buffers)),
+                    None => disk,
+                })
             }
             (files, _) => files,
         };

@@ -117,6 +117,12 @@ impl ApprovalPolicy for Permissions {
         }
         (pending.effect != Effect::Read && self.allows(pending)).then_some(Decision::Sandbox)
     }
+
+    fn protects(&self, file: &Path) -> bool {
+        let is_for_files =
+            |rule: &&Rule| matches!(&*rule.tool, "Edit" | "Write") && rule.specifier.is_some();
+        self.deny.iter().chain(&self.ask).filter(is_for_files).any(|rule| rule.fits_path(file))
+    }
 }
 
 impl Rule {
@@ -126,7 +132,7 @@ impl Rule {
             "Bash" => vec!["run_command".to_owned()],
             tool => tools_called(tool),
         };
-        names.iter().any(|name| fits_wildcards(name, &call.name))
+        names.iter().any(|name| is_called(name, &call.name))
     }
 
     /// Whether it takes in any part of a call that has been prepared.
@@ -204,7 +210,9 @@ impl Rule {
                 || self.root.starts_with(start.strip_prefix('/').unwrap_or(start))
         });
         let below = absolute.strip_prefix(&self.root).ok().map(|it| format!("/{}", it.display()));
-        below.or(anywhere.map(|(_, rest)| format!("**/{rest}")))
+        let folder = absolute.to_string_lossy().trim_end_matches(['*', '/']).to_owned();
+        let whole = self.root.starts_with(folder).then(|| "**".to_owned());
+        below.or(anywhere.map(|(_, rest)| format!("**/{rest}"))).or(whole)
     }
 
     /// `//x` starts at the top of the file system, and `~/x` at home.
@@ -213,6 +221,20 @@ impl Rule {
         let at_home = specifier.strip_prefix("~/").map(|below| self.home.join(below));
         at_home.or(specifier.strip_prefix("//").map(|below| Path::new("/").join(below)))
     }
+}
+
+/// Whether `written` stands for the tool `name`. An MCP tool's own name may have been made plain, cut and given
+/// a hash, so that providers take it.
+pub(crate) fn is_called(written: &str, name: &str) -> bool {
+    let plain = written.replace(|c: char| !c.is_ascii_alphanumeric() && !"-*".contains(c), "_");
+    let is_hash = |end: &str| end.len() == 6 && end.bytes().all(|it| it.is_ascii_hexdigit());
+    let stem = name.rsplit_once('_').filter(|(stem, end)| stem.contains("__") && is_hash(end));
+    written.eq_ignore_ascii_case(name)
+        || fits_wildcards(&plain, name)
+        || stem.is_some_and(|(stem, _)| {
+            let stem = stem.trim_start_matches('_');
+            fits_wildcards(&plain, stem) || name.len() >= 64 && plain.starts_with(stem)
+        })
 }
 
 /// A word that is known only at run time fits nothing but `*`.

@@ -114,7 +114,12 @@ impl ToolFiles {
             }
         }
         let said = self.runner.run(file, &["--describe"], String::new(), DESCRIBE_TIME).await;
-        let said = said.map_err(|error| error.to_string())?;
+        let said = said.map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => {
+                "the program on its `#!` line was not found; check that, and save it with LF line endings".to_owned()
+            }
+            _ => error.to_string(),
+        })?;
         let json = serde_json::from_str::<Value>(&said.output).unwrap_or_default();
         let Some(description) = json["description"].as_str() else {
             let errors = text::first_line(&said.errors, 200);

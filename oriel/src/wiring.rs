@@ -85,7 +85,8 @@ impl Settings {
 
     #[cfg(feature = "bridge")]
     pub(crate) fn bridge(&self, folder: &std::path::Path) -> Option<ai_mcp::bridge::IdeBridge> {
-        let locks = self.claude_folder()?.join("ide");
+        let named = self.environment.path("ORIEL_EDITORS").map(std::path::PathBuf::from);
+        let locks = named.or_else(|| Some(self.claude_folder()?.join("ide")))?;
         let mut options = ai_mcp::bridge::BridgeOptions::new(locks, folder);
         options.preferred_port =
             self.environment.get("CLAUDE_CODE_SSE_PORT").and_then(|port| port.parse().ok());

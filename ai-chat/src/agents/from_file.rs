@@ -48,7 +48,8 @@ impl FromFile {
         let spec = spec.model(ModelNeed::new("chat").prefer(model));
         let agent = match defined.tools.as_deref().unwrap_or_default() {
             all if all.iter().any(|name| name == "*") => {
-                PromptAgent::new(spec.tools(usual_tools)).sourced_tools()
+                let tools = usual_tools.iter().filter(|tool| !defined.without_tools.contains(tool));
+                PromptAgent::new(spec.tools(tools)).sourced_tools()
             }
             listed => PromptAgent::new(spec.tools(listed)),
         };

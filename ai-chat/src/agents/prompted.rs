@@ -20,6 +20,7 @@ pub struct PromptAgent {
     routable: bool,
     replaceable: bool,
     sourced_tools: bool,
+    only_reads: bool,
     small_tools: Option<Vec<String>>,
     named_file_tools: Option<Vec<String>>,
     economy_tools: Option<Vec<String>>,
@@ -35,6 +36,7 @@ impl PromptAgent {
             routable: true,
             replaceable: false,
             sourced_tools: false,
+            only_reads: false,
             small_tools: None,
             named_file_tools: None,
             economy_tools: None,
@@ -51,6 +53,11 @@ impl PromptAgent {
     /// See [`ChatAgent::is_replaceable`].
     pub fn replaceable(self) -> Self {
         Self { replaceable: true, ..self }
+    }
+
+    /// See [`Brief::only_reads`].
+    pub fn only_reads(self) -> Self {
+        Self { only_reads: true, ..self }
     }
 
     /// Also offers the tools of every source, such as MCP servers. A small model, and any in the
@@ -117,6 +124,7 @@ impl PromptAgent {
         let mut brief = Brief::new(model, "");
         brief.tools = tools.unwrap_or(&self.spec.tools).clone();
         brief.sourced_tools = self.sourced_tools && variant.is_none();
+        brief.only_reads = self.only_reads;
         if let Some(id) = self.spec.prompts.first() {
             let id = turn.prompts().variant(&self.spec.id, id, variant);
             let prompt = turn.render(&id, &[]).await?;

@@ -81,6 +81,10 @@ impl Approver {
         }
     }
 
+    pub(crate) fn protects(&self, file: &std::path::Path) -> bool {
+        self.policies.iter().any(|policy| policy.protects(file))
+    }
+
     /// The strictest of the policies' decisions.
     fn decision(&self, call: &PendingCall<'_>) -> Option<Decision> {
         let decisions = self.policies.iter().filter_map(|policy| policy.decide(call));

@@ -10,6 +10,11 @@ pub trait ApprovalPolicy: Send + Sync {
     /// The decision about `call`, or `None` to leave it to the other policies and at last to the mode.
     /// Of several decisions, the strictest holds. It must not block, and can be called more than once for one call.
     fn decide(&self, call: &PendingCall<'_>) -> Option<Decision>;
+
+    /// Whether a sandboxed command's change to the file at this absolute path is taken back.
+    fn protects(&self, _file: &std::path::Path) -> bool {
+        false
+    }
 }
 
 /// A call that has been prepared and has not run.

@@ -50,6 +50,13 @@ impl Edits {
         Ok(spawn_blocking(move || current.into_iter().map(describe).collect()).await?)
     }
 
+    pub(crate) async fn reviewed_change(
+        &self,
+        file: &str,
+    ) -> Result<Option<FileChange>, ChatError> {
+        Ok(self.under_review(Some(file)).await?.pop().map(|it| it.change))
+    }
+
     /// The name under which a file that the user has named would be under review.
     pub(crate) async fn name_in_review(&self, given: &str) -> Result<String, ChatError> {
         let files = self.ai.files()?;

@@ -83,7 +83,11 @@ impl Edits {
                 }
                 Some(turn) => {
                     let rest = &live[view::start_of(&live, turn)..];
-                    Deeds::of(&rest[..view::start_of(rest, turn + 1)], u32::MAX)
+                    let mut deeds = Deeds::of(&rest[..view::start_of(rest, turn + 1)], u32::MAX);
+                    // Taken back twice, a change could take a like one of a later turn with it.
+                    let done = reverted_files(rest, turn);
+                    deeds.changes.retain(|file| !done.contains(&*file.path));
+                    deeds
                 }
                 None => Deeds { changes: last_in_background(&all), ..Deeds::default() },
             }
@@ -126,6 +130,22 @@ impl Edits {
         }
         Ok((first, message.input.clone(), Deeds::of(live, first)))
     }
+}
+
+/// The files in which a revert that still holds has taken back the changes of `turn`.
+fn reverted_files<'a>(records: &[&'a Record], turn: u32) -> HashSet<&'a str> {
+    let mut last: &[FileRecord] = &[];
+    let mut reverts = Vec::new();
+    for record in records {
+        match &record.event {
+            SessionEvent::ChangesStarted { files, .. } => last = files,
+            SessionEvent::Reverted { turn } => reverts.push((*turn, last)),
+            SessionEvent::Redone { copies: 0 } => _ = reverts.pop(),
+            _ => {}
+        }
+    }
+    let of_turn = reverts.into_iter().filter(|(reverted, _)| *reverted == Some(turn));
+    of_turn.flat_map(|(_, files)| files).map(|file| &*file.path).collect()
 }
 
 impl Deeds {

@@ -11,6 +11,8 @@ pub enum Answer {
     Session,
     /// Run it, and allow its grants in this workspace from now on.
     Always,
+    /// Of an edit's files, change only those with these names. The model is told of the others.
+    Only(Vec<String>),
     /// Do not run it. The model is told the reason, which may be empty.
     Reject(String),
 }

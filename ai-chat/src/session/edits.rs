@@ -75,6 +75,14 @@ impl Session {
         self.edits().reviews().await
     }
 
+    /// One file under review, from what the user has accepted to what is proposed, for a view of both sides.
+    pub async fn reviewed_change(
+        &self,
+        file: &str,
+    ) -> Result<Option<ai_core::FileChange>, ChatError> {
+        self.edits().reviewed_change(file).await
+    }
+
     /// The number of the hunk that the user was `shown`. It fails if the file has changed there since.
     pub async fn hunk_number(&self, file: &str, shown: &str) -> Result<usize, ChatError> {
         let review = self.reviews().await?.into_iter().find(|review| review.path == file);

@@ -60,6 +60,8 @@ pub struct Brief {
     pub without_tools: Vec<String>,
     /// Whether the tools of every [`ToolSource`](ai_core::ToolSource) are offered too.
     pub sourced_tools: bool,
+    /// Whether calls are held to reading, as in plan mode.
+    pub only_reads: bool,
     /// Made-up turns that go before the conversation, to show a small model what to do.
     pub examples: Vec<Message>,
     /// Whether the first reply has to be a tool call.
@@ -84,6 +86,7 @@ impl Brief {
             tools: Vec::new(),
             without_tools: Vec::new(),
             sourced_tools: false,
+            only_reads: false,
             examples: Vec::new(),
             start_with_call: false,
             required_arguments_only: false,

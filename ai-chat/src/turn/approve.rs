@@ -1,15 +1,19 @@
 //! Asks the rules, and then the user, whether a call may run.
 
-use ai_core::{Action, Effect, Permit, ToolCall};
+use std::sync::Arc;
+
+use ai_core::{Action, ChangeSet, Effect, Permit, Preview, ToolCall, text};
 use tokio::sync::oneshot;
 
 use super::TurnContext;
 use crate::approval::{Approval, Ask, Grant, PROTECTED, PendingCall, Ruling};
-use crate::log::{Answer, Denial, SessionEvent};
+use crate::log::{Answer, Denial, Mode, SessionEvent};
 
 pub(super) enum Verdict {
     /// `was_shown` says that the user has seen the preview.
     Run { permit: Permit, was_shown: bool },
+    /// This takes the place of an edit of which the user has accepted a part.
+    Instead(Action),
     /// With the reason in words, for the model.
     Denied(Denial, String),
 }
@@ -33,7 +37,7 @@ pub(super) fn approve<'a>(
         let pending = PendingCall { call, title: &title, effect, preview: &preview };
         let mut asking = None;
         loop {
-            match turn.setup().approver.rule(&pending, turn.options().mode, &protected) {
+            match turn.setup().approver.rule(&pending, mode(turn), &protected) {
                 Ruling::Run(permit) => return Verdict::Run { permit, was_shown: false },
                 Ruling::Deny(denial, why) => return Verdict::Denied(denial, format!("{why}.")),
                 // The answer to the question before this one may settle it.
@@ -46,6 +50,10 @@ pub(super) fn approve<'a>(
             }
         }
     }
+}
+
+fn mode(turn: &TurnContext) -> Mode {
+    if turn.asked().only_reads { Mode::Plan } else { turn.options().mode }
 }
 
 async fn answer_of_hooks(turn: &TurnContext, pending: &PendingCall<'_>) -> Option<Answer> {
@@ -68,10 +76,11 @@ async fn ask(
     // What is asked each time is for the user alone to allow.
     match answer_of_hooks(turn, &pending).await {
         Some(Answer::Reject(why)) => return Verdict::Denied(Denial::Policy, why),
+        Some(Answer::Only(_)) => {}
         Some(_) if unanswered != Denial::NeedsAnswer => {
             let permit = turn.setup().approver.permit(
                 &pending,
-                turn.options().mode,
+                mode(turn),
                 grants.contains(&Grant::Sandbox),
             );
             return Verdict::Run { permit, was_shown: false };
@@ -117,6 +126,7 @@ async fn ask(
                 format!("the user rejected it, and said: {why}"),
             );
         }
+        Answer::Only(names) => return part_of(preview, &names),
         Answer::Once => {}
         Answer::Session => turn.choices().grants.extend(grants),
         Answer::Always => {
@@ -127,6 +137,29 @@ async fn ask(
             }
         }
     }
-    let permit = turn.setup().approver.permit(&pending, turn.options().mode, sandboxed);
+    let permit = turn.setup().approver.permit(&pending, mode(turn), sandboxed);
     Verdict::Run { permit, was_shown: true }
+}
+
+fn part_of(preview: &Preview, names: &[String]) -> Verdict {
+    let rejected = || Verdict::Denied(Denial::Rejected, "the user rejected it.".into());
+    let Preview::Changes(all) = preview else { return rejected() };
+    let part = all.only(names);
+    if part.is_empty() {
+        return rejected();
+    }
+    let paths =
+        |set: &ChangeSet| Vec::from_iter(set.changes().iter().map(|it| it.path.to_string()));
+    let made = paths(&part);
+    let mut left = paths(all);
+    left.retain(|path| !made.contains(path));
+    let title = format!("Edit {}", text::some_of(&made));
+    let mut report = format!("Done: {title}");
+    if !left.is_empty() {
+        report += &format!(
+            "\nThe user rejected the changes to these, so they are as they were: {}",
+            left.join(", ")
+        );
+    }
+    Verdict::Instead(Action::edit(title, Arc::new(part), async { Ok(report.into()) }))
 }

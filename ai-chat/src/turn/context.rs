@@ -86,6 +86,7 @@ pub(crate) struct Asked {
     /// The tools that are too many to offer, and are searched for.
     pub(crate) searchable: Vec<Arc<dyn DynTool>>,
     pub(crate) slow_variables: Vec<SlowVariables>,
+    pub(super) only_reads: bool,
     /// An agent that is to take the turn over.
     pub(super) agent: Option<(String, SelectionReason)>,
     /// The latest message that steered.

@@ -77,6 +77,7 @@ pub(super) async fn converse(turn: &TurnContext, mut brief: Brief) -> Result<Out
     for hook in turn.hooks()?.iter_mut() {
         hook.start(turn, &mut brief).await?;
     }
+    turn.asked().only_reads = brief.only_reads;
     let info = brief.model.info();
     let has_image = turn.message().attachments.iter().any(|attachment| attachment.image.is_some());
     if has_image && !info.can(Capability::Images) {
@@ -304,6 +305,9 @@ pub(super) async fn prepare_call<'a>(
             Ok(action) => match approve(turn, call, &action).await {
                 Verdict::Run { permit, was_shown } => {
                     calls::execute(turn, call, action, permit, was_shown).await?
+                }
+                Verdict::Instead(part) => {
+                    calls::execute(turn, call, part, Default::default(), true).await?
                 }
                 Verdict::Denied(denial, why) => return Ok(calls::deny(turn, call, denial, &why)),
             },

@@ -102,13 +102,18 @@ impl Supervision {
         self.0.emit_for_session([SessionEvent::NotUndoable { paths: vec![".".to_owned()] }]);
     }
 
-    /// A sandbox can protect only what exists, so settings that a command has created are taken back.
+    /// A sandbox can protect only what exists, so settings that a command has created are taken back. So are
+    /// its changes to the files that a policy protects.
     async fn protect_settings(
         &self,
         mut changed: Vec<FileRecord>,
     ) -> Result<Option<String>, ChatError> {
         let is_settings = |top: &str| PROTECTED.iter().any(|name| top.eq_ignore_ascii_case(name));
-        changed.retain(|file| file.path.split('/').next().is_some_and(is_settings));
+        let root = self.0.ai().files()?.root()?;
+        changed.retain(|file| {
+            file.path.split('/').next().is_some_and(is_settings)
+                || self.0.setup().approver.protects(&root.join(&file.path))
+        });
         if changed.is_empty() {
             return Ok(None);
         }
@@ -118,7 +123,7 @@ impl Supervision {
             .unstoppable(async move { turn.setup().edits.refuse(&turn.writer(), &changed).await });
         let names = names.await?;
         let note = format!(
-            "a sandboxed command may not change settings, so this was taken back: {}",
+            "a sandboxed command may not change settings or protected files, so this was taken back: {}",
             text::some_of(&names)
         );
         self.0.notice(&note);

@@ -52,6 +52,13 @@ impl CustomAgent {
         if front.text("permissionmode").is_some_and(|mode| mode == "plan") {
             without_tools.extend(["Edit", "Write", "Bash"].into_iter().flat_map(tools_called));
         }
+        // Or it could have another agent do what it may not.
+        if without_tools
+            .iter()
+            .any(|tool| ["edit_file", "write_file", "run_command"].contains(&&**tool))
+        {
+            without_tools.push("delegate".to_owned());
+        }
         Self {
             id: id.to_owned(),
             description: front.text("description").unwrap_or_else(|| name.clone()),

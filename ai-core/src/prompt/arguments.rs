@@ -10,9 +10,9 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
-    /// `None` if there are none, in which case a template's `$1` stays as it is.
-    pub(super) fn parse(command: &str, text: &str) -> Option<Self> {
-        let all = Some(text.trim()).filter(|all| !all.is_empty())?;
+    /// `None` if a template gets none, in which case its `$1` and `$ARGUMENTS` stay as they are, as in Theia.
+    pub(super) fn parse(command: &str, text: &str, is_literal: bool) -> Option<Self> {
+        let all = Some(text.trim()).filter(|all| is_literal || !all.is_empty())?;
         let mut words = vec![command.to_owned()];
         let mut word = None::<String>;
         let mut quote = None;
@@ -79,14 +79,21 @@ impl Arguments {
             };
         }
         let (digits, rest) = part.split_at(part.bytes().take_while(u8::is_ascii_digit).count());
-        let is_price = rest
-            .strip_prefix(['.', ','])
-            .is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()));
-        if is_price || !template.has_numbered_arguments {
+        if is_price(rest) || !template.has_numbered_arguments {
             return None;
         }
         // Claude Code has counted from 1, and now counts from 0. Only a `$0` tells which a file means.
-        let counts_from_zero = template.is_literal && template.body.contains("$0");
+        let is_argument = |rest: &str| !is_price(rest) && !rest.starts_with(['}', '"', '\'', ')']);
+        let counts_from_zero =
+            template.is_literal && template.body.split("$0").skip(1).any(is_argument);
+        if digits == "0" && template.is_literal && !counts_from_zero {
+            return None;
+        }
         word(usize::from(digits.parse::<u8>().ok()?) + usize::from(counts_from_zero), rest)
     }
+}
+
+/// Whether what follows the digits after a `$` is a fraction.
+fn is_price(rest: &str) -> bool {
+    rest.strip_prefix(['.', ',']).is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()))
 }

@@ -33,7 +33,9 @@ const TOOLS: &[(&str, &[&str])] = &[
 pub fn tools_called(written: &str) -> Vec<String> {
     let name = written.split('(').next().unwrap_or_default().trim();
     if let Some(rest) = name.strip_prefix("mcp__") {
-        return vec![if rest.contains("__") {
+        return vec![if rest == "*" {
+            "*__*".to_owned()
+        } else if rest.contains("__") {
             rest.to_owned()
         } else {
             format!("{}__*", rest.trim_end_matches('*'))
@@ -128,6 +130,14 @@ impl Found {
             // Its other names stand for one maker's models, which the user may not have.
             _ => Some(model).filter(|model| model.contains('/')),
         });
+        if text
+            .lines()
+            .take(text.lines().count() - body.lines().count())
+            .any(|it| it.starts_with("hooks:"))
+        {
+            let why = "the `hooks` of an agent do not run; move them to .claude/settings.json";
+            self.problems.push(problem(&source, 1, why));
+        }
         let prompt = format!("{id}_prompt");
         let template = Template::plain(source, &text, body);
         self.add(&prompt, || Ok(template));

@@ -215,13 +215,13 @@ impl Prompts {
         cx: &Context,
     ) -> Result<ResolvedPrompt, PromptError> {
         let name = self.metadata(id)?.command_name.unwrap_or_else(|| id.to_owned());
-        let arguments = arguments::Arguments::parse(&name, arguments);
+        let arguments = arguments::Arguments::parse(&name, arguments, self.is_plain(id));
         Renderer::new(self, &[], cx).render(id, arguments.as_ref()).await
     }
 
     /// Whether the command has a place for all of `arguments`.
     pub fn takes_arguments(&self, id: &str, arguments: &str) -> bool {
-        let arguments = arguments::Arguments::parse(id, arguments);
+        let arguments = arguments::Arguments::parse(id, arguments, self.is_plain(id));
         arguments.zip(self.template(id).ok()).is_none_or(|(arguments, it)| arguments.fit_into(&it))
     }
 

@@ -151,8 +151,11 @@ impl<'a> Renderer<'a> {
                 } else if self.stack.len() >= MAX_DEPTH {
                     format!("prompts are included more than {MAX_DEPTH} deep")
                 } else {
-                    return Box::pin(self.include(id, Arguments::parse(id, arguments).as_ref()))
-                        .await;
+                    return Box::pin(self.include(
+                        id,
+                        Arguments::parse(id, arguments, self.prompts.is_plain(id)).as_ref(),
+                    ))
+                    .await;
                 }
             }
             _ => match self.value(marker).await {

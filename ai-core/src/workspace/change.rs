@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::{FileError, FileKind, FileState, Files, WorkspacePath};
@@ -207,6 +207,16 @@ impl ChangeSet {
             format!("Moved from {}\n{}", old.path, edit.diff())
         };
         self.changes.iter().map(diff).collect()
+    }
+
+    /// The changes to the files with these `names`. A moved file is not deleted unless it arrives.
+    pub fn only(&self, names: &[String]) -> Self {
+        let names: HashSet<_> = names.iter().map(String::as_str).collect();
+        let (mut changes, left): (Vec<_>, Vec<_>) =
+            self.changes.iter().cloned().partition(|it| names.contains(it.path.name()));
+        let staying: HashSet<_> = left.iter().filter_map(|it| it.moved_from.as_ref()).collect();
+        changes.retain(|change| !staying.contains(&change.path));
+        Self { changes }
     }
 
     /// The set that takes this one back.

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use ai_chat::RecordedExchange;
-use ai_core::{Caller, Message, ModelError, ModelInfo, ModelNeed, ModelRequest, Reply, Usage};
+use ai_core::{
+    Caller, LanguageModel, Message, ModelError, ModelInfo, ModelNeed, ModelRequest, Reply, Usage,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -155,6 +157,24 @@ impl Exchange {
             usage,
             cost: usage.and_then(|usage| usage.cost),
         }
+    }
+
+    /// The body that the provider was sent. `model` has to be the one that was asked, and only writes out the
+    /// conversation: what the settings added is as it was then. `None` if that was not recorded.
+    pub fn body(&self, model: &dyn LanguageModel) -> Option<serde_json::Value> {
+        let then = self.asked.bare_body.as_ref()?.as_object()?;
+        let now = model.body(&self.asked.rest)?;
+        let mut body = model.body(&self.request())?;
+        let fields = body.as_object_mut()?;
+        fields.retain(|name, _| then.contains_key(name) || now.get(name).is_none());
+        for (name, value) in then.iter().filter(|(name, value)| now.get(name) != Some(value)) {
+            // The model now speaks another API.
+            if value.as_array().is_some_and(Vec::is_empty) {
+                return None;
+            }
+            fields.insert(name.clone(), value.clone());
+        }
+        Some(body)
     }
 
     /// The request, to be sent again outside its session, and what a model needs for that.

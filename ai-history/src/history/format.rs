@@ -46,6 +46,9 @@ pub(crate) struct Request {
     pub(super) last_message: Option<String>,
     /// The request without those three.
     pub(super) rest: ModelRequest,
+    /// The provider's body for `rest`, which has what the settings added.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) bare_body: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -23,7 +23,7 @@ impl tower::Layer<ModelService> for History {
             queue.push(Job::Request {
                 ticket: ticket.clone(),
                 time,
-                model: call.model.info().clone(),
+                model: call.model.clone(),
                 request: call.request.clone(),
             });
             let mut watch = Watch {

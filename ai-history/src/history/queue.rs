@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use ai_core::{ModelInfo, ModelRequest};
+use ai_core::{LanguageModel, ModelRequest};
 use ai_support::lock;
 use tokio::sync::watch;
 
@@ -17,7 +17,7 @@ const MAX_WAITING: usize = 4096;
 pub(super) type Ticket = Arc<OnceLock<(String, u32)>>;
 
 pub(super) enum Job {
-    Request { ticket: Ticket, time: u64, model: ModelInfo, request: Arc<ModelRequest> },
+    Request { ticket: Ticket, time: u64, model: Arc<dyn LanguageModel>, request: Arc<ModelRequest> },
     Reply { ticket: Ticket, answer: Box<Answer> },
 }
 

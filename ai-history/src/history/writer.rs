@@ -67,15 +67,17 @@ impl Writer {
                 let number = self.append(&name, true, |known, lines| {
                     let stored = known.store(request, lines);
                     known.last_number = known.last_number.saturating_add(1);
+                    let rest = stored.request.without_conversation();
                     lines.push(Line::Request(Box::new(Request {
                         number: known.last_number,
                         time,
-                        model,
+                        model: model.info().clone(),
                         preview: preview(&stored.request),
                         system: stored.system.clone(),
                         tools: stored.tools.clone(),
                         last_message: stored.messages.last().cloned(),
-                        rest: stored.request.without_conversation(),
+                        bare_body: model.body(&rest),
+                        rest,
                     })));
                     known.last = Some(stored);
                 })?;

@@ -45,10 +45,16 @@ struct Versioned {
 impl Recording {
     /// `session` as it is now, with what `history` has of it.
     pub async fn of(session: &Session, history: Option<&History>) -> Result<Self, StoreError> {
-        let exchanges = match history {
+        let mut exchanges = match history {
             Some(history) => history.lines_of(session.id()).await?,
             None => Vec::new(),
         };
+        // A recording is passed on, and the settings' fields for a body may hold a secret.
+        for line in &mut exchanges {
+            if let Line::Request(request) = line {
+                request.bare_body = None;
+            }
+        }
         let records = session.records();
         let (read, changed) = files(&records);
         Ok(Self {

@@ -55,6 +55,20 @@ impl Marks {
         Some(nanoseconds(file.modified().ok()?.duration_since(UNIX_EPOCH).ok()? + DYING_TIME))
     }
 
+    /// Waits until the commands of a process that has only just died can write no more.
+    pub(super) fn wait_for_end(&self, session: &SessionId, mark: &Mark) {
+        if mark.owner == self.owner || !self.file(mark.owner, session).exists() {
+            return;
+        }
+        // Its witness may not have had its turn yet.
+        if self.end_of(session, mark).is_none() {
+            std::thread::sleep(DYING_TIME);
+        }
+        let end = Duration::from_nanos(self.end_of(session, mark).unwrap_or(0));
+        let left = end.saturating_sub(UNIX_EPOCH.elapsed().unwrap_or_default());
+        std::thread::sleep(left.min(DYING_TIME));
+    }
+
     fn file(&self, owner: u64, session: &SessionId) -> PathBuf {
         self.workspace.join(FOLDER).join(format!("{owner}.{session}"))
     }

@@ -145,6 +145,9 @@ impl Workspace {
             ));
         }
 
+        if let Some(since) = &since {
+            self.marks.wait_for_end(session, since);
+        }
         // A command that changes .gitignore must not take a folder out of undo's reach, for itself or
         // for the commands after it.
         let judges = match (&since, std::mem::replace(&mut self.has_looked, true)) {

@@ -1,7 +1,8 @@
-//! Agents and prompts.
+//! Providers, agents and prompts.
 
 use axum::Json;
-use oriel::{AgentChoice, Oriel};
+use oriel::ai::ModelErrorKind;
+use oriel::{AgentChoice, Error, Login, Oriel};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -27,8 +28,44 @@ pub(super) struct Edit {
     base: Option<String>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Provider {
+    provider: String,
+    url: Option<String>,
+    key: Option<String>,
+}
+
+pub(super) async fn login(host: Shared, Body(given): Body<Provider>) -> Answer {
+    let mut login = Login::new(given.provider);
+    (login.base_url, login.api_key) = (given.url, given.key);
+    let logged_in =
+        host.reloaded().await?.settings().login(login).await.map_err(|error| match error {
+            // Its own remedy names a command for the terminal.
+            Error::Model(error)
+                if matches!(error.kind(), ModelErrorKind::NoKey | ModelErrorKind::BadKey) =>
+            {
+                let why = error.message().trim_end_matches('.');
+                ApiError::invalid(format!("{why}. Nothing was stored; check the key"))
+            }
+            error => ApiError::invalid(error),
+        })?;
+    host.reloaded().await?;
+    Ok(Json(json!({ "model": logged_in.model, "notices": logged_in.notices })))
+}
+
 pub(super) async fn agents(host: Shared) -> Answer {
-    Ok(Json(json!({ "agents": host.reloaded().await?.agents().await })))
+    let oriel = host.reloaded().await?;
+    let mut agents = oriel.agents().await;
+    // Sessions start with the host's model, which wins over an agent's own.
+    if let Some(model) = &host.model {
+        let chats = agents
+            .iter_mut()
+            .filter(|it| it.is_chat_agent)
+            .filter_map(|it| it.models.get_mut("chat"));
+        chats.for_each(|models| *models = oriel.ai().models().candidates(model));
+    }
+    Ok(Json(json!({ "agents": agents })))
 }
 
 pub(super) async fn configure_agent(
@@ -64,6 +101,11 @@ async fn describe(oriel: &Oriel, id: &str) -> Answer {
     problems.retain(|problem| Some(&problem.file) == file.as_ref());
     let mut shown = json!(info);
     (shown["text"], shown["problems"]) = (text.into(), json!(problems));
+    let is_used = |agent: &oriel::AgentInfo| agent.prompts.iter().any(|own| own == id);
+    let is_variant = |agent: &oriel::AgentInfo| agent.variants.iter().any(|own| own == id);
+    let agents = oriel.agents().await;
+    shown["is_unselected_variant"] =
+        (agents.iter().any(is_variant) && !agents.iter().any(is_used)).into();
     shown["diff"] = oriel.prompt_diff(id).await?.into();
     Ok(Json(shown))
 }

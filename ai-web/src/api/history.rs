@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use axum::Json;
 use oriel::chat::RecordedExchange;
 use oriel::history::{History, HistoryFilter};
@@ -8,6 +10,7 @@ use crate::error::{Answer, ApiError, Id, Params};
 use crate::host::Shared;
 
 const USUAL_LIMIT: usize = 100;
+const MODEL_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -57,11 +60,21 @@ pub(super) async fn usage(host: Shared, Params(search): Params<Search>) -> Answe
     Ok(Json(json!({ "totals": history(&host)?.usage(&search.filter(&host).await?).await? })))
 }
 
+pub(super) async fn clear(host: Shared, Params(search): Params<Search>) -> Answer {
+    if !search.query.is_empty() || search.limit.is_some() {
+        return Err(ApiError::invalid("what is cleared cannot be narrowed by `query` or `limit`"));
+    }
+    Ok(Json(json!({ "cleared": history(&host)?.clear(&search.filter(&host).await?).await? })))
+}
+
 pub(super) async fn show(host: Shared, Id(id): Id) -> Answer {
     let exchange = history(&host)?.get(&id).await.map_err(ApiError::not_found)?;
     let oriel = host.oriel();
+    let model =
+        tokio::time::timeout(MODEL_TIMEOUT, oriel.ai().models().get(&exchange.model().id)).await;
     let shown = tokio::task::spawn_blocking(move || {
         let mut shown = json!(exchange);
+        shown["body"] = model.ok().and_then(|model| exchange.body(&*model.ok()?)).into();
         shown["parts"] = json!(oriel.chat().parts_of(&exchange.request()));
         shown["context_window"] = exchange.model().context_window.into();
         shown

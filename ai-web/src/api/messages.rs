@@ -40,6 +40,8 @@ pub(super) struct Reply {
     answer: String,
     #[serde(default)]
     reason: String,
+    /// With `once`, the files of an edit that are accepted.
+    files: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -130,7 +132,7 @@ pub(super) async fn answer(host: Shared, Id(id): Id, Body(reply): Body<Reply>) -
     let open = host.open(&id).await?;
     let mut slot = lock(&open.ask);
     let answer = match reply.answer.as_str() {
-        "once" => Some(chat::Answer::Once),
+        "once" => Some(reply.files.map_or(chat::Answer::Once, chat::Answer::Only)),
         "session" => Some(chat::Answer::Session),
         "always" => Some(chat::Answer::Always),
         "reject" => Some(chat::Answer::Reject(reply.reason)),

@@ -3,11 +3,13 @@
 mod configuration;
 mod events;
 mod history;
+mod inline;
 mod messages;
 mod rendering;
 mod reviews;
 mod sessions;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::routing::{get, patch, post};
@@ -23,6 +25,9 @@ pub(crate) fn routes() -> Router<Arc<Host>> {
     Router::new()
         .route("/status", get(status))
         .route("/models", get(models))
+        .route("/login", post(configuration::login))
+        .route("/inline/completion", post(inline::complete))
+        .route("/inline/edit", post(inline::edit))
         .route("/completions", post(messages::complete))
         .route("/sessions", get(sessions::list).post(sessions::create))
         .route(
@@ -36,7 +41,8 @@ pub(crate) fn routes() -> Router<Arc<Host>> {
         .route("/sessions/{id}/rewind", post(sessions::rewind))
         .route("/sessions/{id}/explain", post(messages::explain))
         .route("/sessions/{id}/reviews", get(reviews::list).post(reviews::settle))
-        .route("/history", get(history::list))
+        .route("/sessions/{id}/sides", get(reviews::sides))
+        .route("/history", get(history::list).delete(history::clear))
         .route("/history/{id}", get(history::show))
         .route("/usage", get(history::usage))
         .route("/agents", get(configuration::agents))
@@ -53,6 +59,7 @@ async fn status(host: Shared) -> Answer {
         oriel.default_model().filter(|model| host.model.is_none() && !model.is_last_resort);
     Ok(Json(json!({
         "default_model": default.and_then(|model| model.notice()),
+        "services": Vec::from_iter(oriel::Login::services()),
         "version": env!("CARGO_PKG_VERSION"),
         "workspace": oriel.chat().this_workspace().workspace,
         "names_a_model": oriel.settings().names_a_model() || host.model.is_some(),
@@ -61,7 +68,9 @@ async fn status(host: Shared) -> Answer {
 }
 
 async fn models(host: Shared) -> Answer {
-    Ok(Json(json!({ "models": host.models().await? })))
+    let models = host.models().await?;
+    let downloads = BTreeMap::from_iter(host.oriel().settings().model_downloads().await);
+    Ok(Json(json!({ "models": models, "downloads": downloads })))
 }
 
 /// Tells a field that is null, which clears a value, from one that is left out.

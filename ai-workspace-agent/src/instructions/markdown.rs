@@ -16,7 +16,9 @@ pub(super) fn read(markdown: &str) -> (String, Vec<String>) {
             continue;
         }
         for word in line.split_inclusive(char::is_whitespace) {
-            if let Some(path) = word.strip_prefix('@').filter(|_| !fences.in_code()) {
+            if let Some(path) =
+                word.trim_start_matches(['(', '*']).strip_prefix('@').filter(|_| !fences.in_code())
+            {
                 let path = path.split('#').next().unwrap_or(path).trim_end();
                 imports.push(
                     path.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '*']).to_owned(),

@@ -313,6 +313,9 @@ pub(crate) struct ServeFlags {
     /// An origin or scheme that may show the page in a frame, such as vscode-webview:
     #[arg(long, value_name = "SOURCE")]
     pub(crate) allow_frame: Vec<String>,
+    /// Ask the editor that has started this for its buffers, over stdout and stdin, and end when it does
+    #[arg(long)]
+    pub(crate) editor: bool,
     /// The model that sessions start with, as PROVIDER/NAME or an alias
     #[arg(long)]
     pub(crate) model: Option<String>,

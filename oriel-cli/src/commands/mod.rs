@@ -119,7 +119,7 @@ async fn build(
     }
     let oriel = builder.build().await?;
     for warning in oriel.warnings() {
-        screen::note(warning);
+        screen::warning(warning);
     }
     Ok(oriel)
 }

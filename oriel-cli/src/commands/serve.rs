@@ -1,6 +1,6 @@
 use std::io::ErrorKind;
 
-use ai_web::WebHost;
+use ai_web::{WebHost, WebServer};
 use oriel::Environment;
 use tokio::net::TcpListener;
 
@@ -31,6 +31,9 @@ pub(super) async fn serve(environment: Environment, flags: ServeFlags) -> Result
     if let Some(model) = flags.model {
         host = host.model(model);
     }
+    if flags.editor {
+        host = host.editor(tokio::io::stdin(), tokio::io::stdout());
+    }
     let host = flags.allow_host.into_iter().fold(host, WebHost::allow_host);
     let host = flags.allow_frame.into_iter().fold(host, WebHost::allow_frame);
     let server = host.listen(listener).await?;
@@ -43,6 +46,13 @@ pub(super) async fn serve(environment: Environment, flags: ServeFlags) -> Result
             "other machines can reach this, and neither the token nor your code is encrypted",
         );
     }
+    if !flags.editor {
+        greet(&server);
+    }
+    Ok(server.serve(async move { _ = signals.recv().await }).await?)
+}
+
+fn greet(server: &WebServer) {
     let url = server.models_url();
     let key = server.models_token();
     screen::line(
@@ -52,5 +62,4 @@ pub(super) async fn serve(environment: Environment, flags: ServeFlags) -> Result
              For the models alone: OPENAI_BASE_URL={url} OPENAI_API_KEY={key}"
         ),
     );
-    Ok(server.serve(async move { _ = signals.recv().await }).await?)
 }

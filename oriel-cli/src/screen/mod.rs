@@ -98,6 +98,11 @@ pub(crate) fn note(text: &str) {
     line(Style::Yellow, &format!("note: {text}"));
 }
 
+/// A note that even a quiet run shows, such as that a guard does not run.
+pub(crate) fn warning(text: &str) {
+    show_anyway(Style::Yellow, &format!("note: {text}\n"));
+}
+
 pub(crate) fn error(text: &str) {
     show_anyway(Style::Red, &format!("error: {text}\n"));
 }

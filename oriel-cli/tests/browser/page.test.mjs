@@ -51,7 +51,7 @@ test("an edited prompt is in the next request, and its errors are shown in place
   await see("Line 2");
   await editor.fill("Answer in Latin.");
   await editor.press("Control+s");
-  await see("The next turn uses it");
+  await see("It holds from its next use");
   await click("Compare");
   await page.locator(".diff .added", { hasText: "Latin" }).waitFor();
 
@@ -209,8 +209,8 @@ test("the last session that is picked is opened, and words answer a question", a
   await page.getByRole("link", { name: "Second" }).click();
   await Promise.all([page.waitForResponse((it) => it.url().endsWith(first)), late.open()]);
   await send("Paint");
-  await see("Which colour?");
-  await send("/blue");
+  await page.getByLabel("Your answer").waitFor();
+  await page.keyboard.type("/blue\n");
   await ended(2);
   const sent = requests.at(-1).messages;
   assert.deepEqual([sent[1].content, sent.at(-1).content], ["Second", "The user answered: /blue"]);
@@ -226,7 +226,7 @@ test("an agent is switched off, and a part of an unknown kind is shown", async (
   await see("switched off");
 
   const shown = await page.evaluate(async () => {
-    const transcript = new (await import("./transcript.js")).Transcript(() => {});
+    const transcript = new (await import("./transcript.js")).Transcript({});
     const changes = [
       { type: "turn_started", content: [1, { input: "" }] },
       { type: "part", content: { type: "custom", content: { kind: "weather", data: { degrees: 3 } } } },

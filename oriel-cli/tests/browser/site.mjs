@@ -12,9 +12,9 @@ import { json } from "node:stream/consumers";
 
 const { chromium } = createRequire(import.meta.url)("playwright-core");
 
-export function launch() {
+export function launch(flags = []) {
   const executablePath = execFileSync("which", ["chromium"]).toString().trim();
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", "--disable-sync"] });
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", "--disable-sync", ...flags] });
 }
 
 export const call = (name, given) => [
@@ -22,12 +22,13 @@ export const call = (name, given) => [
 ];
 export const edit = (old_text, new_text, path = "a.txt") => call("edit_file", { path, old_text, new_text });
 
-/** A reply is a list of texts, deltas, and promises to wait for. */
-async function model(replies, requests) {
+/** A reply is a list of texts, deltas, and promises to wait for, or else a status to fail with. */
+export async function model(replies, requests) {
   const server = createServer(async (request, response) => {
     if (request.method === "GET") return response.end(JSON.stringify({ data: [{ id: "mock" }, { id: "other" }] }));
     const body = await json(request);
     requests.push(body);
+    if (typeof replies[0] === "number") return response.writeHead(replies.shift()).end('{"error":{"message":"No."}}');
     response.setHeader("content-type", "text/event-stream");
     const send = (data) => response.write(`data: ${JSON.stringify(data)}\n\n`);
     for await (const piece of replies.shift() ?? ["Done."]) {
@@ -43,22 +44,30 @@ async function model(replies, requests) {
   return server;
 }
 
-/** `cleanUp` takes what has to be done at the end. */
-export async function site(browser, cleanUp, replies, options = {}) {
+/** `cleanUp` takes what has to be done at the end. The `options` that are not named here are the browser's. */
+export async function site(browser, cleanUp, replies, { config = "", flags = [], isSetUp = true, ...options } = {}) {
   const [folder, requests, problems] = [mkdtempSync(join(tmpdir(), "oriel-")), [], []];
   const [work, server] = [join(folder, "shop"), await model(replies, requests)];
   mkdirSync(work);
   writeFileSync(join(work, "a.txt"), "one\n");
+  mkdirSync(join(folder, "home"));
+  writeFileSync(join(folder, "home/config.toml"), config);
+  const address = `http://127.0.0.1:${server.address().port}/v1`;
   const env = {
     PATH: process.env.PATH,
+    ORIEL_FIND_OLLAMA: "off",
+    HF_HUB_OFFLINE: "1",
     ORIEL_HOME: join(folder, "home"),
     ORIEL_SERVE_TOKEN: "a-token-for-the-tests",
-    OPENAI_BASE_URL: `http://127.0.0.1:${server.address().port}/v1`,
-    OPENAI_MODEL: "mock",
+    ...(isSetUp && { OPENAI_BASE_URL: address, OPENAI_MODEL: "mock" }),
   };
   let host;
   const start = async (port) => {
-    host = spawn(process.env.ORIEL, ["serve", "--port", port], { cwd: work, env, stdio: ["ignore", "pipe", "ignore"] });
+    host = spawn(process.env.ORIEL, ["serve", "--port", port, ...flags], {
+      cwd: work,
+      env,
+      stdio: ["ignore", "pipe", "ignore"],
+    });
     return (await once(createInterface(host.stdout), "line"))[0];
   };
   const stop = async (signal) => host.kill(signal) && once(host, "exit");
@@ -81,13 +90,14 @@ export async function site(browser, cleanUp, replies, options = {}) {
   await page.goto(url);
   await page.waitForURL(/chat\/\w/);
 
-  const box = page.getByRole("textbox", { name: "Message" });
+  const box = page.locator(".composer textarea");
   return {
     page,
     box,
     url,
     work,
     env,
+    address,
     requests,
     read: (name = "a.txt") => readFileSync(join(work, name), "utf8"),
     write: (name, text) => writeFileSync(join(work, name), text),

@@ -24,7 +24,7 @@ fn only_an_answer_that_fits_the_schema_is_printed() {
     scene.write("schema.json", format!("\u{feff}{schema}"));
     let run = || scene.oriel(&["run", "--output-schema", "schema.json", "Count"]);
     let ran = run();
-    assert_eq!((ran.status, &*ran.stdout), (Some(0), "{\"count\":3}\n"));
+    assert_eq!((ran.status, &*ran.stdout), (Some(0), "{\"count\": 3}\n"));
     assert!(scene.server.requests()[2].body.contains("/count"));
     let ran = run();
     assert!(

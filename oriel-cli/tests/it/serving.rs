@@ -38,9 +38,9 @@ fn a_process_with_no_key_uses_the_hosts_model() {
 #[test]
 #[ignore = "needs Chromium and npm packages"]
 fn the_page_works_in_chromium() {
-    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser/page.test.mjs");
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser/*.test.mjs");
     let mut node = std::process::Command::new("node");
-    node.arg("--test").arg(tests).env("ORIEL", ORIEL);
+    node.args(["--test", "--test-concurrency=1"]).arg(tests).env("ORIEL", ORIEL);
     let output =
         node.env("NODE_PATH", variable("ORIEL_TEST_NPM") + "/node_modules").output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));

@@ -1,12 +1,13 @@
 //! The hooks that the settings hold, in Claude Code's form.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use regex::Regex;
 use serde_json::{Map, Value};
 
 use crate::Settings;
-use crate::permissions::Rule;
+use crate::permissions::{Rule, is_called};
 
 ai_support::named_enum! {
     /// When a hook runs.
@@ -44,6 +45,8 @@ pub(super) struct Hook {
     pub(super) event: Event,
     matcher: Matcher,
     pub(super) condition: Option<Rule>,
+    /// The folder above the workspace whose settings hold it, if it is from there.
+    pub(super) project: Option<PathBuf>,
     pub(super) command: String,
     pub(super) arguments: Option<Vec<String>>,
     pub(super) time_limit: Duration,
@@ -70,7 +73,9 @@ pub(super) fn read(settings: &Settings, warnings: &mut Vec<String>) -> Vec<Hook>
                 warnings.push(warning);
             }
         };
-        let Ok(event) = name.parse() else {
+        let Some(event) =
+            Event::ALL.iter().copied().find(|it| it.name().eq_ignore_ascii_case(name))
+        else {
             let near = Event::ALL
                 .iter()
                 .map(|it| it.name())
@@ -116,12 +121,17 @@ impl Hook {
         };
         let seconds = handler.get("timeout").and_then(Value::as_f64).filter(|it| *it > 0.0);
         let word = |word: &Value| word.as_str().map_or_else(|| word.to_string(), str::to_owned);
+        let matcher = group.get("matcher").and_then(Value::as_str).unwrap_or_default().trim();
+        // People write `Bash(git push:*)` here too, which as a pattern would fit nothing.
+        let is_rule =
+            ["Bash(", "Edit(", "Read(", "Write("].iter().any(|it| matcher.starts_with(it))
+                && matcher.ends_with(')')
+                && !matcher.contains('|');
         Ok(Self {
             event,
-            matcher: Matcher::parse(
-                group.get("matcher").and_then(Value::as_str).unwrap_or_default(),
-            )?,
-            condition: text("if").map(|rule| settings.rule(rule)),
+            matcher: Matcher::parse(if is_rule { "" } else { matcher })?,
+            condition: text("if").or(is_rule.then_some(matcher)).map(|rule| settings.rule(rule)),
+            project: group.get("project").and_then(Value::as_str).map(PathBuf::from),
             command: text("command")
                 .filter(|it| !it.trim().is_empty())
                 .ok_or("it has no `command`")?
@@ -141,7 +151,9 @@ impl Hook {
         names.is_empty()
             || match &self.matcher {
                 Matcher::All => true,
-                Matcher::Names(own) => names.iter().any(|name| own.contains(name)),
+                Matcher::Names(own) => {
+                    names.iter().any(|name| own.iter().any(|it| is_called(it, name)))
+                }
                 Matcher::Pattern(pattern) => names.iter().any(|name| pattern.is_match(name)),
             }
     }

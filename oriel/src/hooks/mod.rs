@@ -147,14 +147,15 @@ impl Hooks {
     }
 
     fn program(&self, hook: &Hook, input: &Value) -> Program {
-        let root = self.root.to_string_lossy();
+        let folder = hook.project.as_ref().unwrap_or(&self.root);
+        let root = folder.to_string_lossy();
         // Without a shell, nothing else would fill it in.
         let filled = |word: &String| word.replace("${CLAUDE_PROJECT_DIR}", &root);
         let mut program = Program::default();
         program.line =
             if hook.arguments.is_some() { filled(&hook.command) } else { hook.command.clone() };
         program.arguments = hook.arguments.as_ref().map(|all| all.iter().map(filled).collect());
-        program.folder.clone_from(&self.root);
+        program.folder.clone_from(folder);
         program.variables = vec![("CLAUDE_PROJECT_DIR".to_owned(), root.to_string())];
         program.input = format!("{input}\n");
         program.time_limit = hook.time_limit;

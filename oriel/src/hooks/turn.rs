@@ -105,9 +105,12 @@ impl TurnHook for InTurn {
         if is_first && (is_new_here || turn.number() == 1) {
             self.start_session(turn, if turn.number() == 1 { "startup" } else { "resume" }).await?;
         }
-        let outcome = self
-            .at(turn, Event::UserPromptSubmit, None, json!({ "prompt": message.input }))
-            .await?;
+        // Piped and pasted text is part of what the user has said.
+        let given =
+            message.attachments.iter().filter(|it| it.source.is_none() && !it.text.is_empty());
+        let prompt = given.fold(message.input.clone(), |prompt, it| prompt + "\n\n" + &it.text);
+        let outcome =
+            self.at(turn, Event::UserPromptSubmit, None, json!({ "prompt": prompt })).await?;
         if outcome.objections.is_empty() && !outcome.ends_turn {
             return Ok(());
         }

@@ -29,6 +29,13 @@ impl Settings {
         }
     }
 
+    /// The ids of the built-in models whose first use is a download, each with roughly its megabytes.
+    pub async fn model_downloads(&self) -> Vec<(String, u32)> {
+        let Some(provider) = self.local_provider() else { return Vec::new() };
+        let missing = tokio::task::spawn_blocking(move || provider.downloads()).await;
+        missing.into_iter().flatten().map(|(name, size)| (format!("local/{name}"), size)).collect()
+    }
+
     /// `None` if there is no folder for its cache.
     fn local_provider(&self) -> Option<LocalProvider> {
         let folders = self.places.as_ref().map(|places| places.0.clone());

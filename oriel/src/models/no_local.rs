@@ -13,5 +13,10 @@ impl Settings {
         None
     }
 
+    /// The ids of the built-in models whose first use is a download. This build has none.
+    pub async fn model_downloads(&self) -> Vec<(String, u32)> {
+        Vec::new()
+    }
+
     pub(crate) async fn find_local_model(&mut self) {}
 }

@@ -46,8 +46,26 @@ fn read(files: &[PathBuf], base: &str, warnings: &mut Vec<String>) -> Result<Vec
             }));
         };
         let permissions = &document["permissions"];
+        let keys = |value: &Value| {
+            Vec::from_iter(value.as_object().into_iter().flat_map(|it| it.keys().cloned()))
+        };
+        let misspelt = keys(permissions).into_iter().filter(|key| key != "deny");
+        if let Some(key) = misspelt
+            .chain(keys(&document))
+            .find(|key| ai_support::is_slip(key, "deny") || key == "deny")
+        {
+            let text = file::read_text(path)?.unwrap_or_default();
+            let line =
+                text.lines().position(|line| line.contains(&format!("\"{key}\""))).unwrap_or(0) + 1;
+            let problem = format!("`{key}` has no effect here; write `deny`, inside `permissions`");
+            return Err(Error::Settings { file: path.clone(), line, problem });
+        }
         for list in ["allow", "ask", "deny"] {
             let rules = items(&permissions[list]).filter_map(Value::as_str);
+            // Several are sometimes written in one string, as they are in front matter.
+            let rules = rules
+                .flat_map(|it| it.split_inclusive("), "))
+                .map(|it| it.trim_end_matches([',', ' ']));
             add(["permissions", list], rules.map(|rule| rebased(rule, base).into()).collect());
         }
         add(

@@ -83,6 +83,8 @@ pub struct Settings {
     /// The workspace's entries that need trust, and whether they have it.
     guarded: Vec<Entry>,
     is_trusted: bool,
+    /// That can be so although other entries have changed.
+    has_trusted_hooks: bool,
     warnings: Vec<String>,
 }
 
@@ -99,46 +101,50 @@ impl Settings {
         blocking(move || {
             let workspace =
                 dunce::canonicalize(&workspace).map_err(Error::io("open", &workspace))?;
-            let mut settings = Self { environment, ..Self::default() };
-            let user_file = folders.config.join(FILE);
-            let own_file = workspace_file(&workspace);
-            let servers = mcp_json::read(&folders.config.join("mcp.json"), &mut settings.warnings);
-            servers.into_iter().for_each(|entry| settings.add(entry));
-            let users_claude = settings.claude_folder();
-            if let Some(folder) = &users_claude {
-                let theirs = claude::read_user(folder, &mut settings.warnings)?;
-                settings.add_layer(theirs);
-            }
-            let logins = logins::path(&folders);
-            let stored = file::read(&logins, &mut settings.warnings)?;
-            settings.add_layer(stored);
-            let allowed = SettingsFile::of(&folders, &workspace);
-            let allowed = file::read(&allowed.path, &mut settings.warnings)?;
-            settings.add_layer(allowed);
-            let user = file::read(&user_file, &mut settings.warnings)?;
-            settings.add_layer(user);
-            settings.add_restrictions(&workspace, &user_file)?;
-            let mut own = mcp_json::read(&workspace.join(".mcp.json"), &mut settings.warnings);
-            // In the home folder, the two can be one file.
-            if own_file != user_file {
-                own.extend(file::read(&own_file, &mut settings.warnings)?);
-            }
-            if users_claude != Some(workspace.join(".claude")) {
-                own.extend(claude::read_project(&workspace, &mut settings.warnings)?);
-            }
-            own.extend(revealed::read(&workspace));
-            own.extend(tool_files(&workspace));
-            settings.add_workspace(own, &folders, &workspace);
-            settings.prefer_default_alias(&logins);
-            settings.user_tool_files =
-                crate::tool_files::programs_in(&folders.config.join("tools"));
-            settings.places = Some((folders, workspace));
-            settings.add_variables();
-            settings.merge()?;
-            settings.drop_missing_folders();
-            Ok(settings)
+            Self::read(environment, folders, workspace)
         })
         .await
+    }
+
+    /// This blocks.
+    fn read(environment: Environment, folders: Folders, workspace: PathBuf) -> Result<Self, Error> {
+        let mut settings = Self { environment, ..Self::default() };
+        let user_file = folders.config.join(FILE);
+        let own_file = workspace_file(&workspace);
+        let servers = mcp_json::read(&folders.config.join("mcp.json"), &mut settings.warnings);
+        servers.into_iter().for_each(|entry| settings.add(entry));
+        let users_claude = settings.claude_folder();
+        if let Some(folder) = &users_claude {
+            let theirs = claude::read_user(folder, &mut settings.warnings)?;
+            settings.add_layer(theirs);
+        }
+        let logins = logins::path(&folders);
+        let stored = file::read(&logins, &mut settings.warnings)?;
+        settings.add_layer(stored);
+        let allowed = SettingsFile::of(&folders, &workspace);
+        let allowed = file::read(&allowed.path, &mut settings.warnings)?;
+        settings.add_layer(allowed);
+        let user = file::read(&user_file, &mut settings.warnings)?;
+        settings.add_layer(user);
+        settings.add_restrictions(&workspace, &folders)?;
+        let mut own = mcp_json::read(&workspace.join(".mcp.json"), &mut settings.warnings);
+        // In the home folder, the two can be one file.
+        if own_file != user_file {
+            own.extend(file::read(&own_file, &mut settings.warnings)?);
+        }
+        if users_claude != Some(workspace.join(".claude")) {
+            own.extend(claude::read_project(&workspace, &mut settings.warnings)?);
+        }
+        own.extend(revealed::read(&workspace));
+        own.extend(tool_files(&workspace));
+        settings.add_workspace(own, &folders, &workspace);
+        settings.prefer_default_alias(&logins);
+        settings.user_tool_files = crate::tool_files::programs_in(&folders.config.join("tools"));
+        settings.places = Some((folders, workspace));
+        settings.add_variables();
+        settings.merge()?;
+        settings.drop_missing_folders();
+        Ok(settings)
     }
 
     /// The settings from the environment alone. No file is read.

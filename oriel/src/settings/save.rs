@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ai_chat::{Grant, GrantStore};
 use ai_core::text::{self, TextFile};
 use ai_core::{BoxError, Digest, async_trait};
-use toml_edit::{Array, DocumentMut, Item};
+use toml_edit::{Array, DocumentMut, Item, RawString, TableLike};
 
 use super::{Settings, file};
 use crate::{Error, Folders};
@@ -66,6 +66,7 @@ impl Settings {
             let mut implicit = toml_edit::Table::new();
             implicit.set_implicit(true);
             let agents = document.entry("agents").or_insert(implicit.into()).as_table_like_mut()?;
+            let mut comments = String::new();
             let agent = agents.entry(&id).or_insert(toml_edit::table()).as_table_like_mut()?;
             match (value, agent.get_mut(key).and_then(Item::as_value_mut)) {
                 (Some(mut value), Some(old)) => {
@@ -74,12 +75,54 @@ impl Settings {
                     *old = value;
                 }
                 (Some(value), None) => _ = agent.insert(key, value.into()),
-                (None, _) => _ = agent.remove(key),
+                (None, _) => comments = remove_keeping_comments(agent, key),
+            }
+            if comments.is_empty() {
+                return Some(());
+            }
+            match agents.get_mut(&id).and_then(Item::as_table_mut).filter(|it| !it.is_dotted()) {
+                Some(heading) => {
+                    let own =
+                        heading.decor().suffix().and_then(RawString::as_str).unwrap_or_default();
+                    let suffix = format!("{own}\n{}", comments.trim_end());
+                    heading.decor_mut().set_suffix(suffix);
+                }
+                None => document
+                    .set_trailing(comments + document.trailing().as_str().unwrap_or_default()),
             }
             Some(())
         };
         blocking(move || change(&path, "`agents`", Access::AsBefore, set)).await
     }
+}
+
+/// Removes `key`, and moves the comments above and beside it to the next key, or else below the one before.
+/// Gives those that have found no place.
+fn remove_keeping_comments(table: &mut dyn TableLike, key: &str) -> String {
+    let said =
+        |raw: Option<&RawString>| raw.and_then(RawString::as_str).unwrap_or_default().to_owned();
+    let Some((name, item)) = table.get_key_value(key) else { return String::new() };
+    let beside = said(item.as_value().and_then(|value| value.decor().suffix()));
+    let both = format!("{}\n{}", said(name.leaf_decor().prefix()), beside.trim_start());
+    let comments =
+        String::from_iter(both.lines().filter(|it| it.contains('#')).flat_map(|it| [it, "\n"]));
+    let names = Vec::from_iter(table.iter().filter(|it| it.1.is_value()).map(|it| it.0.to_owned()));
+    let at = names.iter().position(|name| name == key).unwrap_or_default();
+    table.remove(key);
+    if comments.is_empty() {
+        return comments;
+    } else if let Some(mut next) = names.get(at + 1).and_then(|name| table.key_mut(name)) {
+        let own = said(next.leaf_decor().prefix());
+        next.leaf_decor_mut().set_prefix(comments + &own);
+    } else if let Some(before) =
+        at.checked_sub(1).and_then(|at| table.get_mut(&names[at])?.as_value_mut())
+    {
+        let own = said(before.decor().suffix());
+        before.decor_mut().set_suffix(format!("{own}\n{}", comments.trim_end()));
+    } else {
+        return comments;
+    }
+    String::new()
 }
 
 /// Who may read a file that is written anew. One that did not exist is always private.

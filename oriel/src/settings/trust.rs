@@ -51,22 +51,28 @@ impl Settings {
         self.guarded = guarded;
         if let Some(first) = self.guarded.first() {
             let recorded = fs::read_to_string(record_path(folders, workspace)).ok();
-            self.is_trusted = recorded.as_ref() == Some(&self.record(workspace));
-            if self.is_trusted {
-                layer.extend(self.guarded.clone());
-            } else {
-                let keys: Vec<_> =
-                    self.guarded.iter().take(8).map(|entry| dotted(&entry.path)).collect();
+            let now = self.record(workspace);
+            let then = recorded.as_deref().unwrap_or_default();
+            self.is_trusted = then.lines().next() == now.lines().next();
+            // A hook is often a guard, which a new allow rule must not switch off.
+            self.has_trusted_hooks = self.is_trusted || then.lines().last() == now.lines().last();
+            let holds =
+                |entry: &&Entry| self.is_trusted || self.has_trusted_hooks && entry.is_hook();
+            layer.extend(self.guarded.iter().filter(holds).cloned());
+            if !self.is_trusted {
+                let ignored = self.guarded.iter().filter(|entry| !holds(entry));
+                let keys: Vec<_> = ignored.take(8).map(|entry| dotted(&entry.path)).collect();
                 let why = if recorded.is_some() {
                     "have changed since you trusted them"
                 } else {
                     "are not trusted"
                 };
-                self.warnings.push(format!(
+                let warning = format!(
                     "{}: this workspace's settings {why}, so these are ignored: {}. Read them, then run `oriel trust`",
                     first.origin,
                     keys.join(", "),
-                ));
+                );
+                self.warnings.extend((!keys.is_empty()).then_some(warning));
             }
         }
         self.add_layer(layer);
@@ -131,10 +137,25 @@ impl Settings {
 
     /// Comments, order and harmless keys can change without new trust.
     fn record(&self, workspace: &Path) -> String {
-        let mut lines: Vec<_> =
-            self.guarded.iter().map(|it| format!("{} = {}", dotted(&it.path), it.value)).collect();
-        lines.sort();
-        format!("{}\n{}\n", Digest::of(lines.join("\n").as_bytes()), workspace.display())
+        let digest = |is_counted: fn(&&Entry) -> bool| {
+            let counted = self.guarded.iter().filter(is_counted);
+            let mut lines: Vec<_> =
+                counted.map(|it| format!("{} = {}", dotted(&it.path), it.value)).collect();
+            lines.sort();
+            Digest::of(lines.join("\n").as_bytes())
+        };
+        format!(
+            "{}\n{}\nhooks {}\n",
+            digest(|_| true),
+            workspace.display(),
+            digest(|it| it.is_hook())
+        )
+    }
+}
+
+impl Entry {
+    pub(super) fn is_hook(&self) -> bool {
+        self.key.name == "hooks.EVENT"
     }
 }
 

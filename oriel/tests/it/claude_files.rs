@@ -146,6 +146,21 @@ async fn the_git_agents_answer_when_named_and_cannot_edit() {
         );
     }
     assert_eq!(notices(&shell.session), "");
+    shell.turn("@review", [run("rm a.txt")]).await;
+    assert_eq!(shell.text("a.txt"), "one\n");
+}
+
+#[tokio::test]
+async fn a_price_or_a_script_shifts_no_argument_and_none_leaves_no_mark() {
+    let shell = shell(&[
+        (".claude/commands/fix.md", "Fix $1 at $2 for $0.50 with awk '{print $0}'"),
+        (".claude/commands/all.md", "Look at [$ARGUMENTS]"),
+    ])
+    .await;
+    shell.turn("/fix 12 high", []).await;
+    assert!(shell.last_sent().contains("Fix 12 at high for $0.50 with awk '{print $0}'"));
+    shell.turn("/all", []).await;
+    assert!(shell.last_sent().contains("Look at []"));
 }
 
 #[tokio::test]

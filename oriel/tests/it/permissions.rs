@@ -62,3 +62,58 @@ async fn a_broken_file_stops_oriel_only_if_it_restricts() {
     let environment = oriel.settings().environment().clone();
     assert!(oriel::Settings::load(environment, &place.work).await.is_err());
 }
+
+#[tokio::test]
+async fn a_subfolder_keeps_to_the_rules_and_the_trusted_hooks_above_it() {
+    let guard = json!([{ "matcher": "Bash(touch:*)", "command": "pwd >&2; exit 2" }]);
+    let deny = ["Read(./sub/k1)", "Read(/sub/k2)", "Read(k3), Edit(sub/gen/**)"];
+    let settings =
+        json!({ "permissions": { "deny": deny }, "hooks": { "pretooluse": guard } }).to_string();
+    let files = [(".claude/settings.json", &*settings), (".git/HEAD", ""), ("sub/gen/g", "g")];
+    let mut shell = Shell::new(ApprovalMode::Yolo, &files).await;
+    shell.trust().await;
+    // A later allow rule needs trust for itself alone.
+    shell.place.write(".claude/settings.local.json", r#"{"permissions": {"allow": ["Bash(ls)"]}}"#);
+    shell.place.work.push("sub");
+    let shell = Shell::at(shell.place, ApprovalMode::Yolo).await;
+    for name in ["k1", "k2", "k3"] {
+        shell.place.write(name, "PRIVATE");
+        assert!(!shell.call(read(name)).await.contains("PRIVATE"), "{name}");
+    }
+    assert!(shell.call(edit("gen/g", "g", "x")).await.contains("rules deny"));
+    assert!(shell.run("touch made").await.ends_with("my projéct"));
+    assert!(shell.run("mkdir made").await.starts_with("exit status 0"));
+}
+
+#[tokio::test]
+async fn a_sandboxed_command_cannot_change_what_an_edit_may_not() {
+    let shell = with(ApprovalMode::Auto, json!({ "deny": ["Edit(docs/**)"] })).await;
+    let said = shell.run("echo x > docs/b.md; echo x > a.txt").await;
+    assert_eq!(shell.text("docs/b.md"), "b", "{said}");
+    // Where there is no sandbox, the command does not run at all.
+    assert!(said.contains("did not run") || shell.text("a.txt") == "x\n", "{said}");
+}
+
+#[tokio::test]
+async fn a_rule_knows_a_tool_whose_name_had_to_be_changed() {
+    let long = "db__delete_all_records_from_the_production_database_table_right_now";
+    for (rule, name) in [
+        ("mcp__db__drop.all".to_owned(), "db__drop_all_99cf81".to_owned()),
+        ("mcp__a.b".to_owned(), "a_b__get_ce7d72".to_owned()),
+        ("mcp__*".to_owned(), "db__get".to_owned()),
+        (format!("mcp__{long}"), format!("{}_0a1b2c", &long[..57])),
+    ] {
+        let settings = json!({ "permissions": { "ask": [rule] } }).to_string();
+        let tool = format!(".oriel/tools/{name}");
+        let program = "#!/bin/sh\necho '{\"description\": \"Does it\"}'\n";
+        let mut shell = Shell::new(
+            ApprovalMode::Yolo,
+            &[(".claude/settings.json", &settings), (&tool, program)],
+        )
+        .await;
+        shell.as_user("chmod +x .oriel/tools/*");
+        shell.trust().await;
+        let said = shell.call(Step::call(&name, json!({}))).await;
+        assert!(said.contains("nobody can be asked"), "{rule}: {said}");
+    }
+}

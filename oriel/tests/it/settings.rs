@@ -333,3 +333,29 @@ async fn a_restriction_that_cannot_be_understood_stops_the_load() {
         }
     }
 }
+
+#[tokio::test]
+async fn taking_an_agents_choice_back_keeps_every_comment() {
+    for (before, after) in [
+        (
+            "[agents.workspace] # Mine\n# Cheap\nmodel = \"openai/a\" # For now\n\n[index]\n",
+            "[agents.workspace] # Mine\n# Cheap\n# For now\n\n[index]\n",
+        ),
+        (
+            "[agents.workspace]\n# Cheap\nmodel = \"openai/a\"\n# On\nenabled = true\n",
+            "[agents.workspace]\n# Cheap\n# On\nenabled = true\n",
+        ),
+        (
+            "[agents.workspace]\nenabled = true # On\nmodel = \"openai/a\" # Cheap\n",
+            "[agents.workspace]\nenabled = true # On\n# Cheap\n",
+        ),
+        ("# Cheap\nagents.workspace.model = \"openai/a\"\n", "# Cheap\n"),
+    ] {
+        let place = crate::support::Place::new(&[]);
+        place.write("../home/config.toml", before);
+        let (oriel, _) = place.with_model(&ai_testkit::ScriptedModel::new([])).await;
+        oriel.save_agent_choice("workspace", oriel::AgentChoice::Model(None)).await.unwrap();
+        let now = std::fs::read_to_string(place.work.join("../home/config.toml")).unwrap();
+        assert_eq!(now, after);
+    }
+}

@@ -254,3 +254,33 @@ async fn why_follows_a_line_through_moves_renames_and_sessions() {
     );
     assert!(chat.why("c.txt", 13).await.unwrap_err().to_string().contains("lines 1 to 12"));
 }
+
+#[tokio::test]
+async fn a_turn_is_reverted_only_once() {
+    let shell = Shell::new(ApprovalMode::Yolo, &[]).await;
+    for _ in 0..2 {
+        shell.turn("Go", [run("echo more >> a.txt")]).await;
+    }
+    for _ in 0..2 {
+        shell.session.command("/revert 1").await.unwrap().unwrap();
+        assert_eq!(shell.text("a.txt"), "one\nmore\n");
+    }
+}
+
+#[tokio::test]
+async fn of_a_patch_only_the_accepted_files_change_and_half_a_move_loses_nothing() {
+    let shell = Shell::new(ApprovalMode::Ask, &[("b.txt", "b\n"), ("c.txt", "c\n")]).await;
+    shell.session.on_ask(|ask| {
+        if let oriel::chat::Ask::Approval(approval) = ask {
+            approval.answer(oriel::chat::Answer::Only(vec!["a.txt".into(), "c.txt".into()]));
+        }
+    });
+    let patch = "*** Begin Patch\n*** Update File: a.txt\n-one\n+two\n*** Update File: b.txt\n-b\n+x\n\
+                 *** Update File: c.txt\n*** Move to: d.txt\n-c\n+x\n*** End Patch";
+    let call = ai_testkit::Step::call("apply_patch", serde_json::json!({ "patch": patch }));
+    let said = shell.call(call).await;
+    assert!(said.starts_with("Done: Edit a.txt\n") && said.contains("b.txt"), "{said}");
+    assert_eq!(["a.txt", "b.txt", "c.txt"].map(|name| shell.text(name)), ["two\n", "b\n", "c\n"]);
+    assert!(!shell.place.work.join("d.txt").exists());
+    shell.assert_replays().await;
+}

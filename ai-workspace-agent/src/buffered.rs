@@ -1,55 +1,52 @@
-//! The editor's files as a workspace: reads see unsaved buffers, and writes go through them.
+//! An editor's files as a workspace: reads see unsaved buffers, and writes go through them.
 //!
-//! The protocol carries only text. So the disk still says how a file is stored, and serves what is
-//! binary, outside the editor's folder, or asked for in bulk.
+//! A buffer is only text. So the disk still says how a file is stored, and serves what is binary, not the
+//! editor's, or asked for in bulk.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use agent_client_protocol::v1::schema::{ReadTextFileRequest, WriteTextFileRequest};
-use oriel::ai::text::{self, TextFile};
-use oriel::ai::{Entry, FileKind, FileState, Workspace, async_trait};
+use ai_core::text::{self, TextFile};
+use ai_core::{Entry, FileKind, FileState, Workspace, async_trait};
+use ai_support::blocking;
 
-use crate::client::Editor;
+/// The texts that an editor holds. Paths are absolute, with links resolved.
+#[async_trait]
+pub trait Buffers: Send + Sync {
+    /// The text of a file, or `None` to have the disk read. An editor that has gone is `NotConnected`.
+    async fn read(&self, path: &Path) -> io::Result<Option<String>>;
 
-pub(crate) struct EditorWorkspace {
-    disk: Arc<dyn Workspace>,
-    editor: Editor,
-    /// The main root as the editor spells it.
-    cwd: PathBuf,
+    /// Replaces the text of a file, and should save it. `false` leaves that to the disk.
+    async fn write(&self, path: &Path, text: &str) -> io::Result<bool>;
 }
 
-impl EditorWorkspace {
-    pub(crate) fn new(disk: Arc<dyn Workspace>, editor: Editor, cwd: &Path) -> Self {
-        Self { disk, editor, cwd: cwd.to_owned() }
-    }
+/// A workspace on disk, with an editor's [`Buffers`] over it.
+pub struct BufferedWorkspace {
+    disk: Arc<dyn Workspace>,
+    buffers: Arc<dyn Buffers>,
+}
 
-    /// An editor knows its buffers by the path that it opened, which may lead through a link.
-    fn known_as(&self, path: &Path) -> Option<PathBuf> {
-        Some(self.cwd.join(path.strip_prefix(self.roots().first()?).ok()?))
-            .filter(|path| path.to_str().is_some())
-    }
-
-    /// `None` if the editor is not to be asked.
-    async fn buffer(&self, path: &Path) -> Option<io::Result<String>> {
-        let path = self.known_as(path).filter(|_| self.editor.can.fs.read_text_file)?;
-        Some(
-            self.editor
-                .request_soon(ReadTextFileRequest::new(self.editor.session(), path))
-                .await
-                .map(|it| it.content),
-        )
+impl BufferedWorkspace {
+    /// `buffers` over `disk`.
+    pub fn new(disk: Arc<dyn Workspace>, buffers: Arc<dyn Buffers>) -> Self {
+        Self { disk, buffers }
     }
 
     /// A buffer that has never been saved. Editors differ in how they say that there is none.
     async fn new_buffer(&self, path: &Path) -> Option<String> {
-        self.buffer(path).await?.ok().filter(|text| !text.is_empty())
+        self.buffers.read(path).await.ok()?.filter(|text| !text.is_empty())
+    }
+}
+
+impl std::fmt::Debug for BufferedWorkspace {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("BufferedWorkspace").field("roots", &self.roots()).finish_non_exhaustive()
     }
 }
 
 #[async_trait]
-impl Workspace for EditorWorkspace {
+impl Workspace for BufferedWorkspace {
     fn roots(&self) -> &[PathBuf] {
         self.disk.roots()
     }
@@ -62,7 +59,7 @@ impl Workspace for EditorWorkspace {
             saved => saved?,
         };
         let Some(file) = text::decode(&saved) else { return Ok(saved) };
-        match self.buffer(path).await {
+        match self.buffers.read(path).await.transpose() {
             Some(Ok(buffer)) => {
                 Ok(tokio::task::spawn_blocking(move || as_it_would_be_saved(&buffer, &file, saved))
                     .await?)
@@ -91,20 +88,16 @@ impl Workspace for EditorWorkspace {
     }
 
     async fn write(&self, path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
-        let can_write =
-            self.editor.can.fs.write_text_file && !self.editor.flow.ended.is_cancelled();
-        let (Some(known_as), Some(file)) =
-            (self.known_as(path).filter(|_| can_write), text::decode(bytes))
-        else {
+        let Some(file) = text::decode(bytes) else {
             return self.disk.write(path, bytes, mode).await;
         };
-        if let Some(folder) = path.parent() {
-            tokio::fs::create_dir_all(folder).await?;
+        if let Some(folder) = path.parent().map(Path::to_owned) {
+            blocking(move || std::fs::create_dir_all(folder)).await?;
         }
         let before = self.disk.read(path).await.ok();
-        self.editor
-            .request_soon(WriteTextFileRequest::new(self.editor.session(), known_as, &file.text))
-            .await?;
+        if !self.buffers.write(path, &file.text).await? {
+            return self.disk.write(path, bytes, mode).await;
+        }
 
         // The editor may have saved it as plain UTF-8, or with other line endings. One that has not
         // saved it, or has formatted it, is left alone.
@@ -125,21 +118,16 @@ impl Workspace for EditorWorkspace {
         Ok(())
     }
 
-    /// The protocol cannot close a buffer. An empty one counts as no file.
+    /// A buffer cannot be closed. An empty one counts as no file.
     async fn remove(&self, path: &Path) -> io::Result<()> {
         let removed = self.disk.remove(path).await;
         let is_gone =
             removed.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::NotFound);
-        match self.known_as(path).filter(|_| is_gone && self.editor.can.fs.write_text_file) {
-            Some(known_as) if self.new_buffer(path).await.is_some() => {
-                self.editor
-                    .request_soon(WriteTextFileRequest::new(self.editor.session(), known_as, ""))
-                    .await?;
-                _ = self.disk.remove(path).await;
-                Ok(())
-            }
-            _ => removed,
+        if is_gone && self.new_buffer(path).await.is_some() && self.buffers.write(path, "").await? {
+            _ = self.disk.remove(path).await;
+            return Ok(());
         }
+        removed
     }
 
     async fn lock(&self, paths: Vec<PathBuf>) -> io::Result<Box<dyn Send>> {
@@ -150,11 +138,11 @@ impl Workspace for EditorWorkspace {
         self.disk.link_or_folder(path).await
     }
 
-    /// An editor knows only of files that it can write, and of their text.
     async fn links(&self, folder: &Path, limit: usize) -> Vec<PathBuf> {
         self.disk.links(folder, limit).await
     }
 
+    /// An editor knows only of files that it can write, and of their text.
     async fn restore(&self, path: &Path, state: Option<&FileState>) -> io::Result<()> {
         let entry = self.entry(path).await?;
         let is_plain = self.link_or_folder(path).await?.is_none();
