@@ -80,7 +80,7 @@ function approval({ id, call, title, reason, choices, files, command }, reply) {
       accept.disabled = chosen.size === 0;
       lasting.hidden = isPart();
     };
-    const card = fileDiff(file, true);
+    const card = fileDiff(file, !host.showDiff);
     if (files && files.length > 1) card.firstElementChild?.prepend(box);
     if (host.showDiff)
       card.firstElementChild?.append(button(t("Open"), () => host.showDiff?.(file.path, id), { className: "small" }));

@@ -195,8 +195,9 @@ impl Rule {
             (_, Some(pattern)) => (pattern.to_string_lossy().into_owned(), Path::new("/")),
             _ => return self.specifier.is_none(),
         };
-        let patterns =
-            GitignoreBuilder::new(".").add_line(None, &pattern).and_then(|it| it.build());
+        let patterns = GitignoreBuilder::new(".")
+            .case_insensitive(cfg!(any(windows, target_os = "macos")))
+            .and_then(|it| it.add_line(None, &pattern)?.build());
         let below = path.strip_prefix(base).ok().zip(patterns.ok());
         below.is_some_and(|(below, it)| it.matched_path_or_any_parents(below, false).is_ignore())
     }

@@ -1,9 +1,9 @@
 //! Records what commands change, from what the tracker finds before and after them.
 //!
-//! All of this can be cancelled. The mark moves on only once the changes are recorded, so at worst they
-//! are recorded twice.
+//! All of this can be cancelled. The mark moves on only once the changes are recorded, so a later look
+//! can find them again.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use ai_core::{ChangeSet, FileChange, text};
@@ -166,6 +166,31 @@ impl Edits {
         writer.write_durably(vec![SessionEvent::Tracking { mark: Some(mark) }]).await
     }
 
+    /// Leaves out what was recorded just before a crash or a cancel. Undo would take it back twice.
+    fn leave_out_recorded(&self, changes: &mut Vec<FileRecord>) {
+        if changes.is_empty() {
+            return;
+        }
+        let log = self.log.borrow();
+        let events = log.iter().rev().map(|record| record.event.innermost().1);
+        let mut recorded = HashMap::new();
+        for event in events.take_while(|event| !matches!(event, SessionEvent::Tracking { .. })) {
+            if let SessionEvent::ChangesStarted {
+                cause: ChangeCause::Command | ChangeCause::Background,
+                files,
+                ..
+            } = event
+            {
+                files.iter().for_each(|file| _ = recorded.entry(&file.path).or_insert(&file.after));
+            }
+        }
+        changes.retain_mut(|change| {
+            let Some(&state) = recorded.get(&change.path) else { return true };
+            change.before.clone_from(state);
+            change.before != change.after
+        });
+    }
+
     /// Looks at the workspace, and records what has changed since the mark, if there is one.
     async fn collect(
         &self,
@@ -186,6 +211,8 @@ impl Edits {
             let is_own_folder = file.is_folder() && own_folders.contains(&*file.path);
             !is_own_folder && !own.contains(&*file.path)
         });
+
+        self.leave_out_recorded(&mut look.changes);
 
         let mut batch = Vec::new();
         let mut bytes = 0;

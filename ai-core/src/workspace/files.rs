@@ -158,6 +158,10 @@ impl Files {
             (Err(_), _) => self.root()?.join(trimmed),
         };
         let path = normalize(&path);
+        #[cfg(windows)]
+        if super::windows::is_misleading(&path, self.roots()) {
+            return Err(FileError::Outside(trimmed.display().to_string()));
+        }
         if trimmed.as_os_str().is_ascii() {
             return Ok(path);
         }

@@ -8,6 +8,8 @@ mod files;
 mod rules;
 mod secret_files;
 mod state;
+#[cfg(windows)]
+mod windows;
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -36,7 +36,7 @@ impl Policy {
     }
 
     pub(crate) fn exclude(&mut self, pattern: &str) {
-        let mut builder = GitignoreBuilder::new(".");
+        let mut builder = pattern_builder();
         self.excluded.extend(builder.add_line(None, pattern).and_then(|it| it.build()));
     }
 
@@ -61,7 +61,7 @@ impl IgnoreFile {
     pub(super) fn parse(folder: &Path, bytes: &[u8]) -> Result<Arc<Self>, FileError> {
         let invalid = |why: String| Self::invalid(folder, why);
         let (text, _) = crate::text::decode_unicode(bytes);
-        let mut builder = GitignoreBuilder::new(".");
+        let mut builder = pattern_builder();
         for (number, line) in (1..).zip(crate::text::with_lf(&text).lines()) {
             if line.contains('\0') || line.contains('\u{fffd}') && !line.starts_with('#') {
                 return Err(invalid(format!("line {number} is not UTF-8; save it as UTF-8")));
@@ -205,4 +205,11 @@ impl FolderRules {
             || self.policy.excluded.iter().any(fits)
             || is_secret && !self.policy.revealed.iter().any(fits)
     }
+}
+
+/// Where disks usually ignore case, `Private/` has to exclude `private/` too.
+fn pattern_builder() -> GitignoreBuilder {
+    let mut builder = GitignoreBuilder::new(".");
+    _ = builder.case_insensitive(cfg!(any(windows, target_os = "macos")));
+    builder
 }

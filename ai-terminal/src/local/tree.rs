@@ -39,7 +39,7 @@ impl ProcessTree {
     }
 
     pub(super) fn release(self) {
-        self.0.end(|_| {});
+        self.0.end(platform::release);
     }
 
     /// Whether any process of the command's group is left.
@@ -73,6 +73,8 @@ impl Starter {
         let mut state = self.state();
         let State::Waiting = *state else { return Err(io::ErrorKind::Interrupted.into()) };
         let child = command.env(MARK, &self.id).spawn()?;
+        #[cfg(windows)]
+        let child = platform::put_in_job(child)?;
         *state = State::Running(child.id());
         self.warden.watch(child.id(), true);
         Ok(child)
@@ -111,6 +113,8 @@ mod platform {
         // SAFETY: `setsid` is a plain system call, and so is safe between fork and exec.
         unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
     }
+
+    pub(super) fn release(_: u32) {}
 
     fn pid(number: u32) -> Option<Pid> {
         Pid::from_raw(number.try_into().ok()?)
@@ -171,26 +175,56 @@ mod platform {
     }
 }
 
-#[cfg(not(unix))]
+/// Each command is in a job object, which ends its processes when it is closed, also by a crash of Oriel.
+#[cfg(windows)]
 mod platform {
-    use std::process::{Command, Stdio};
+    use std::collections::BTreeMap;
+    use std::io;
+    use std::os::windows::io::AsRawHandle;
+    use std::os::windows::process::CommandExt;
+    use std::process::{Child, Command};
+    use std::sync::Mutex;
 
-    pub(crate) fn detach(_: &mut Command) {}
+    use ai_support::lock;
+    use win32job::{ExtendedLimitInfo, Job};
 
-    pub(super) fn has_group(_: u32) -> bool {
-        false
+    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+
+    /// By the id of the first process.
+    static JOBS: Mutex<BTreeMap<u32, Job>> = Mutex::new(BTreeMap::new());
+
+    /// With no console of ours, the command can neither read nor type into the user's.
+    pub(crate) fn detach(command: &mut Command) {
+        command.creation_flags(CREATE_NO_WINDOW);
     }
 
-    pub(super) fn has_living(_: u32) -> bool {
-        false
+    pub(super) fn put_in_job(mut child: Child) -> io::Result<Child> {
+        let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())
+            .and_then(|job| job.assign_process(child.as_raw_handle() as isize).map(|()| job));
+        match job {
+            Ok(job) => _ = lock(&JOBS).insert(child.id(), job),
+            // A very short command has ended already.
+            Err(_) if child.try_wait()?.is_some() => {}
+            Err(error) => return child.kill().and(Err(io::Error::other(error))),
+        }
+        Ok(child)
+    }
+
+    pub(super) fn has_group(leader: u32) -> bool {
+        let jobs = lock(&JOBS);
+        jobs.get(&leader)
+            .is_some_and(|job| job.query_process_id_list().is_ok_and(|all| !all.is_empty()))
+    }
+
+    pub(super) fn has_living(leader: u32) -> bool {
+        has_group(leader)
+    }
+
+    pub(super) fn release(leader: u32) {
+        lock(&JOBS).remove(&leader);
     }
 
     pub(super) fn kill(leader: u32, _: &str) {
-        let mut taskkill = Command::new("taskkill");
-        taskkill
-            .args(["/T", "/F", "/PID", &leader.to_string()])
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        _ = taskkill.spawn();
+        release(leader);
     }
 }

@@ -33,3 +33,5 @@ mod slips;
 mod support;
 #[cfg(unix)]
 mod terminal;
+#[cfg(windows)]
+mod windows;

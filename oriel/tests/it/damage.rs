@@ -66,3 +66,17 @@ async fn lost_copies_cost_only_their_own_undo() {
     assert_eq!(shell.text("a.txt"), "two\n");
     assert!(shell.session.undo().await.is_err());
 }
+
+#[tokio::test]
+async fn a_crash_just_after_a_commands_changes_were_recorded_does_not_record_them_twice() {
+    let mut shell = Shell::new(ApprovalMode::Yolo, &[]).await;
+    shell.run("echo one >> a.txt").await;
+    let path = shell.place.home().join(format!("sessions/{}/journal.jsonl", shell.session.id()));
+    let journal = std::fs::read_to_string(&path).unwrap();
+    let end = journal[..journal.rfind("\"tracking\"").unwrap()].rfind('\n').unwrap();
+    std::fs::write(&path, &journal[..=end]).unwrap();
+    shell.restart().await;
+    shell.turn("Go on", []).await;
+    assert!(!shell.command("/rewind 1").await.contains("Not taken back"));
+    assert_eq!(shell.text("a.txt"), "one\n");
+}

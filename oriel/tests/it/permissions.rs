@@ -74,6 +74,7 @@ async fn a_subfolder_keeps_to_the_rules_and_the_trusted_hooks_above_it() {
     shell.trust().await;
     // A later allow rule needs trust for itself alone.
     shell.place.write(".claude/settings.local.json", r#"{"permissions": {"allow": ["Bash(ls)"]}}"#);
+    shell.place.variables.push(("ORIEL_HOME", shell.place.home().display().to_string()));
     shell.place.work.push("sub");
     let shell = Shell::at(shell.place, ApprovalMode::Yolo).await;
     for name in ["k1", "k2", "k3"] {
