@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import random
 import statistics
@@ -50,7 +51,7 @@ def steps(it: Scene, approval: str, replies: list[Reply]) -> list[float]:
     milliseconds(it, it.binary, "run", "--approval", approval, "Go")
     it.mock.requests.clear()
     assert len(times) == len(replies) + 1
-    return [after - before for before, after in zip(times, times[1:], strict=False)]
+    return [after - before for before, after in itertools.pairwise(times)]
 
 
 def commands(line: str) -> list[Reply]:

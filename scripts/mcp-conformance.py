@@ -64,8 +64,9 @@ def client(binary: str, url: str, home: Path) -> None:
     (home / "work").mkdir()
 
     def oriel(*arguments: str, typed: str = "") -> str:
+        words = [binary, *arguments]
         run = subprocess.run(
-            [binary, *arguments], cwd=home / "work", env=environment, input=typed, capture_output=True, text=True
+            words, check=False, cwd=home / "work", env=environment, input=typed, capture_output=True, text=True
         )
         print(run.stdout, run.stderr)
         return run.stdout + run.stderr
@@ -93,13 +94,13 @@ def main() -> None:
             return client(sys.argv[2], sys.argv[3], Path(home))
     suite, binary, *wanted = sys.argv[1:]
     listed = subprocess.run([suite, "list", "--client"], capture_output=True, text=True, check=True).stdout
-    scenarios = wanted or [name for name in re.findall(r"^ +- (\S+)", listed, re.M) if name not in UNSUPPORTED]
+    scenarios = wanted or [name for name in re.findall(r"^ +- (\S+)", listed, re.MULTILINE) if name not in UNSUPPORTED]
     command = shlex.join([sys.executable, os.path.abspath(__file__), "--client", os.path.abspath(binary)])
     failed = []
     for name in scenarios:
         with tempfile.TemporaryDirectory() as folder:
             arguments = [suite, "client", "--command", command, "--scenario", name]
-            run = subprocess.run(arguments, cwd=folder, capture_output=True, text=True)
+            run = subprocess.run(arguments, check=False, cwd=folder, capture_output=True, text=True)
         print("ok    " if run.returncode == 0 else "FAILED", name, flush=True)
         if run.returncode:
             failed.append(name)

@@ -37,9 +37,9 @@ impl OutputSchema {
         // The model sees only this file, so it may refer to no other.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
         let name = "file:///schema.json";
+        compiler.add_resource(name, schema).map_err(|error| unusable(format!("{error:#}")))?;
         let index =
-            compiler.add_resource(name, schema).and_then(|()| compiler.compile(name, &mut schemas));
-        let index = index.map_err(|error| unusable(format!("{error:#}")))?;
+            compiler.compile(name, &mut schemas).map_err(|error| unusable(format!("{error:#}")))?;
         Ok(Self { schema: Arc::new((written, schemas, index)), retries: 0 })
     }
 

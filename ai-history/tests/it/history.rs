@@ -250,6 +250,7 @@ async fn old_records_expire() {
     let file =
         fs::File::options().write(true).open(folder.path().join("history/s1.jsonl")).unwrap();
     file.set_modified(SystemTime::now() - Duration::from_secs(91 * 24 * 3600)).unwrap();
+    drop(file);
     history.prune().await.unwrap();
     assert_eq!(
         (previews(&history, filter(|_| {})).await, found(&history, "tank", filter(|_| {})).await),

@@ -135,10 +135,19 @@ impl CodeIndex {
 
     /// Deletes all that is kept of this workspace, descriptions and embeddings too.
     pub async fn delete(&self, cx: &Context) -> Result<(), IndexError> {
-        let _lock = self.lock(cx, refresh::LockWait::UntilFree).await?;
+        let lock = self.lock(cx, refresh::LockWait::UntilFree).await?;
         let place = self.place(cx)?;
         *self.state() = State::default();
-        blocking(move || place.map_or(Ok(()), |place| std::fs::remove_dir_all(place.folder))).await
+        let Some(Place { folder, .. }) = place else { return Ok(()) };
+        let own = folder.clone();
+        let removed = blocking(move || std::fs::remove_dir_all(own)).await;
+        // On Windows, the folder may not go while its lock file is open.
+        drop(lock);
+        if removed.is_err() {
+            blocking(move || std::fs::remove_dir_all(folder)).await
+        } else {
+            removed
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -7,8 +7,9 @@ use crate::support::{ORIEL, Scene, finish};
 #[test]
 fn complete_counts_characters_and_prints_the_suggestion() {
     let scene = Scene::new([HttpReply::text("```python\nname\n```"), HttpReply::text("")]);
-    scene.write("my: file.py", "\u{feff}# 🦀\r\nprint('é', )\r\n");
-    assert_eq!(scene.oriel(&["complete", "my: file.py:2:12"]).stdout, "name\n");
+    let name = if cfg!(windows) { "my file.py" } else { "my: file.py" };
+    scene.write(name, "\u{feff}# 🦀\r\nprint('é', )\r\n");
+    assert_eq!(scene.oriel(&["complete", &format!("{name}:2:12")]).stdout, "name\n");
     assert!(
         scene.server.requests()[0].json()["messages"][0]["content"]
             .as_str()

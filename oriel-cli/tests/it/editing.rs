@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::support::{Scene, done, edit, files, read, shell};
 
 #[test]
+#[cfg(unix)]
 fn the_sample_project_is_finished_and_then_rewound_to_its_original_bytes() {
     let patch = "*** Begin Patch\n*** Update File: src/discount.rs\n-    // TODO: take the discount off.\n-    let _ = percent;\n\
                  -    price\n+    price * (100 - percent) / 100\n*** Add File: docs/notes.md\n+Prices are in cents.\n*** End Patch";

@@ -1,5 +1,6 @@
 //! Tests of oriel-cli through its public interface.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
+#![cfg_attr(windows, allow(unused, reason = "many tests need a Unix shell"))]
 
 mod chat;
 #[cfg(all(unix, feature = "acp"))]

@@ -36,6 +36,7 @@ fn flags_go_before_or_after_the_prompt_and_a_double_dash_ends_them() {
 }
 
 #[test]
+#[cfg(unix)]
 fn in_a_subfolder_what_the_repository_forbids_holds_and_what_it_allows_does_not() {
     let grep = HttpReply::call("grep", &json!({ "pattern": "SECRET" }));
     let scene = Scene::new([read("keys.txt"), grep, shell("touch x"), shell("mkdir y"), done()]);

@@ -1,5 +1,6 @@
 //! Tests of oriel through its public interface.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+#![cfg_attr(windows, allow(unused, reason = "many tests need a Unix shell"))]
 
 #[cfg(unix)]
 mod arguments;

@@ -25,11 +25,11 @@ impl Place {
     }
 
     fn user_file(&self) -> PathBuf {
-        self.folder.path().join("home/config.toml")
+        self.folder.path().join("home/config.toml").components().collect()
     }
 
     fn workspace_file(&self) -> PathBuf {
-        self.folder.path().join(".oriel/config.toml")
+        self.folder.path().join(".oriel/config.toml").components().collect()
     }
 
     async fn load(&self) -> Result<Settings, Error> {
