@@ -219,7 +219,7 @@ test("the configuration tells what is in force", async (t) => {
 });
 
 test("the page follows the browser's language, and Enter is the input method's while that composes", async (t) => {
-  const { page, see, click, ended, box, requests } = await open(t, [], { locale: "zh-CN" });
+  const { see, click, ended, box, requests } = await open(t, [], { locale: "zh-CN" });
   await see("今天做点什么？");
   await box.fill("ni hao");
   await box.dispatchEvent("keydown", { key: "Enter", isComposing: true });
