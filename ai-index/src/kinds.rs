@@ -83,7 +83,7 @@ pub(crate) fn is_prose(path: &Path) -> bool {
 }
 
 pub(crate) fn is_data(path: &Path) -> bool {
-    has_extension(path, &["json", "jsonl", "csv", "tsv", "xml", "snap", "po", "log", "svg"])
+    has_extension(path, &["json", "jsonl", "csv", "tsv", "xml", "snap", "po", "pot", "log", "svg"])
 }
 
 pub(crate) fn has_extension(path: &Path, listed: &[&str]) -> bool {

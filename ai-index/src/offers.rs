@@ -9,7 +9,7 @@ use ai_core::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::index::{blocking, constants};
+use crate::index::blocking;
 use crate::{CodeIndex, Hit, IndexError, SearchRequest};
 
 const MAX_HITS: usize = 8;
@@ -31,14 +31,9 @@ pub fn register(ai: AiBuilder, index: &CodeIndex) -> AiBuilder {
         .variable(Outline(index.clone()))
 }
 
-/// The best hits, cut down so that together they fit, and a few lines with their constants.
+/// The best hits, cut down so that together they fit.
 async fn within(hits: Vec<Hit>, max_bytes: usize) -> Result<Vec<Hit>, IndexError> {
-    blocking(move || {
-        let shown = excerpts(&hits, max_bytes);
-        let constants = constants::for_hits(&hits, &shown);
-        Ok([shown, constants].concat())
-    })
-    .await
+    blocking(move || Ok(excerpts(&hits, max_bytes))).await
 }
 
 fn excerpts(hits: &[Hit], max_bytes: usize) -> Vec<Hit> {

@@ -1,6 +1,5 @@
 //! The code index, as its users see it.
 
-pub(crate) mod constants;
 mod describe;
 mod embed;
 mod enrich;

@@ -11,7 +11,7 @@ use super::embed::Meaning;
 use super::refresh::LockWait;
 use super::survey::Survey;
 use super::{CodeIndex, Hit, IndexError, blocking};
-use crate::rank::{self, Query, Ranked};
+use crate::rank::{self, MAX_QUERY_BYTES, Query, Ranked};
 use crate::store::{self, Reader, Summary};
 use crate::{chunk, kinds};
 
@@ -20,12 +20,14 @@ const MAX_HITS: usize = 500;
 const SPARE: usize = 5;
 /// How far down each list is read when two are fused.
 const FUSED_DEPTH: usize = 50;
+/// So many hits are read to see whether a report quotes them, since the index holds no text.
+const QUOTED_DEPTH: usize = 30;
 
 /// What to search for. A `&str` converts into it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SearchRequest {
-    /// Plain words, names from the code, or both. There is no query syntax.
+    /// Plain words, names from the code, or a whole bug report. There is no query syntax.
     pub query: String,
     /// The most hits: 10 unless it is set, and never more than 500.
     pub limit: usize,
@@ -87,8 +89,21 @@ impl CodeIndex {
         request: impl Into<SearchRequest>,
         cx: &Context,
     ) -> Result<SearchResults, IndexError> {
-        let request = Arc::new(request.into());
+        let mut request: SearchRequest = request.into();
+        let text = request.query.clone();
+        let query = Arc::new(blocking(move || Ok(Query::new(&text))).await?);
         let mut notes = Vec::new();
+        if query.is_cut {
+            notes.push(format!(
+                "searched with the first {} KiB of the query",
+                MAX_QUERY_BYTES >> 10
+            ));
+        }
+        let limit = request.limit;
+        if query.is_report {
+            request.limit = limit.max(QUOTED_DEPTH);
+        }
+        let request = Arc::new(request);
         let mut meaning = None;
         if self.0.options.embeddings.is_some() {
             match self.meaning(&request.query, &self.refresh(cx, LockWait::Brief).await?, cx).await
@@ -97,12 +112,15 @@ impl CodeIndex {
                 Err(error) => notes.push(format!("searched by words alone: {error}")),
             }
         }
-        let query = Arc::new(Query::new(&request.query));
         let asked = request.clone();
         let terms = query.clone();
         let find = move |reader: &Reader| candidates(reader, &asked, &terms, meaning.as_deref());
         let (view, candidates) = self.read(cx, find).await?;
-        let hits = confirm(candidates, request.limit, Some(&view.survey), query, cx).await?;
+        let mut hits =
+            confirm(candidates, request.limit, Some(&view.survey), query.clone(), cx).await?;
+        if query.is_report {
+            hits = blocking(move || Ok(quoted_first(hits, &query, limit))).await?;
+        }
         Ok(SearchResults { hits, notes: [view.notes, notes].concat() })
     }
 
@@ -122,6 +140,15 @@ impl CodeIndex {
         let candidates = blocking(move || candidates(&reader, &request, &terms, None)).await?;
         confirm(candidates, limit, None, query, cx).await
     }
+}
+
+fn quoted_first(mut hits: Vec<Hit>, query: &Query, limit: usize) -> Vec<Hit> {
+    for hit in &mut hits {
+        hit.score *= query.phrases.factor(&hit.text);
+    }
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    hits.truncate(limit);
+    hits
 }
 
 fn candidates(

@@ -1,20 +1,24 @@
 //! Puts chunks in order for a query: BM25 first, and then what holds for any code base.
 
 mod bm25;
+mod mentions;
 mod paths;
 mod query;
+mod quotes;
 
 use std::collections::HashMap;
 use std::io;
 
 pub(crate) use paths::standing;
-pub(crate) use query::Query;
+pub(crate) use query::{MAX_QUERY_BYTES, Query};
 
 use crate::chunk::Role;
 use crate::store::{Doc, FIELDS, Reader, defined_term};
 
 /// The best chunk by words scores 1. This is what the best file as a whole adds to its chunks.
 const FILE_WEIGHT: f32 = 0.7;
+/// What a file gains by being named in a report.
+const MENTION_WEIGHT: f32 = 0.5;
 /// At least so many files have their paths looked at.
 const MIN_POOL: usize = 60;
 
@@ -46,10 +50,13 @@ pub(crate) fn rank(
         }
     }
 
+    let mentioned = mentions::files(reader, &query.mentions);
     let mut by_file: HashMap<usize, Vec<Ranked>> = HashMap::new();
     for (doc, score) in scores.chunks.iter().enumerate().filter(|(_, score)| **score > 0.0) {
         if let Some(file) = reader.file_of(doc) {
-            let score = score + FILE_WEIGHT * scores.files[file] / best_file;
+            let score = score
+                + FILE_WEIGHT * scores.files[file] / best_file
+                + MENTION_WEIGHT * mentioned.get(&file).unwrap_or(&0.0);
             by_file.entry(file).or_default().push(Ranked { doc, file, score });
         }
     }

@@ -1,11 +1,17 @@
 //! What a query asks for.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
+use super::mentions::{self, Mention};
+use super::quotes::Phrases;
 use crate::words;
 
-/// Of a long message, the start says enough.
-const MAX_WORDS: usize = 48;
+/// A whole bug report fits many times over.
+pub(crate) const MAX_QUERY_BYTES: usize = 128 << 10;
+const MAX_TITLE_WORDS: usize = 48;
+/// A word in a report's title counts 1, and one below it so much.
+const BODY_WEIGHT: f32 = 0.35;
 const STOP_WORDS: &[&str] = &[
     "a", "about", "an", "and", "are", "as", "at", "be", "between", "by", "can", "could", "did",
     "do", "does", "for", "from", "has", "have", "how", "i", "if", "in", "into", "is", "it", "its",
@@ -17,12 +23,22 @@ const STOP_WORDS: &[&str] = &[
 #[derive(Debug, Default)]
 pub(crate) struct Query {
     pub(super) terms: Vec<Term>,
-    /// The words of the query and of its identifiers, in lower case, each with its place in `terms`.
+    /// Each term's place in `terms`.
+    places: HashMap<String, usize>,
+    /// The first two letters of each term.
+    starts: HashSet<[Option<char>; 2]>,
+    /// The words of the first line and of its identifiers, in lower case, each with its place in `terms`.
     pub(super) words: Vec<(String, usize)>,
     /// What may be the name of a definition, and how surely.
-    pub(super) names: Vec<(String, f32)>,
+    pub(super) names: BTreeMap<String, f32>,
     /// It is one name, such as `Parser` or `Parser::parse`.
     pub(super) is_symbol: bool,
+    /// It goes on after a first line, as a bug report does after its title.
+    pub(crate) is_report: bool,
+    /// It is longer than [`MAX_QUERY_BYTES`], and the rest was left out.
+    pub(crate) is_cut: bool,
+    pub(super) mentions: Vec<Mention>,
+    pub(crate) phrases: Phrases,
 }
 
 #[derive(Debug)]
@@ -32,15 +48,26 @@ pub(super) struct Term {
 }
 
 impl Query {
-    pub(crate) fn new(text: &str) -> Self {
-        let all: Vec<_> = words::identifiers(text).take(4 * MAX_WORDS).collect();
+    pub(crate) fn new(whole: &str) -> Self {
+        let text = &whole[..whole.floor_char_boundary(MAX_QUERY_BYTES)];
+        let all: Vec<_> = words::identifiers(text).collect();
         let is_symbol = text.split_whitespace().nth(1).is_none();
         let is_telling = |word: &str| !STOP_WORDS.contains(&word.to_lowercase().as_str());
         let keeps_all = is_symbol || !all.iter().any(|(_, word)| is_telling(word));
         let kept = all.iter().enumerate().filter(|(_, it)| keeps_all || is_telling(it.1));
+        let title_end = title_end(text, &all);
 
-        let mut query = Self { is_symbol, ..Self::default() };
-        for (index, &(start, word)) in kept.take(MAX_WORDS) {
+        let mut query = Self {
+            is_symbol,
+            is_report: all.last().is_some_and(|(start, _)| *start >= title_end),
+            is_cut: text.len() < whole.len(),
+            ..Self::default()
+        };
+        if query.is_report {
+            query.mentions = mentions::find(text);
+            query.phrases = Phrases::new(text);
+        }
+        for (index, &(start, word)) in kept {
             let parts = words::parts(word);
             let after = &text[start + word.len()..];
             let next = all.get(index + 1).map(|it| it.1);
@@ -51,17 +78,21 @@ impl Query {
                     .zip(next)
                     .is_some_and(|(rest, next)| rest.starts_with(next))
             });
-            let weight = if qualifies { 0.5 } else { 1.0 };
+            let is_in_title = start < title_end;
+            let emphasis = if is_in_title { 1.0 } else { BODY_WEIGHT };
+            let weight = emphasis * if qualifies { 0.5 } else { 1.0 };
             for part in parts.iter().map(|part| &word[part.clone()]).filter(|part| part.len() > 1) {
                 let share = if parts.len() > 1 { 0.6 } else { 1.0 };
                 let at = query.add(part, weight * share);
-                query.words.push((part.to_lowercase(), at));
+                if is_in_title {
+                    query.words.push((part.to_lowercase(), at));
+                }
             }
             if parts.len() > 1 {
                 query.add(word, weight);
             } else if let Some(next) = next.filter(|next| is_telling(next)) {
                 // "root model" may be `RootModel`.
-                query.add(&format!("{word}{next}"), 0.8);
+                query.add(&format!("{word}{next}"), 0.8 * emphasis);
             }
 
             let is_quoted =
@@ -73,15 +104,16 @@ impl Query {
                 () if is_capitalised => 0.5,
                 () => 0.15,
             };
-            query.names.push((word.to_owned(), sureness));
+            let known = query.names.entry(word.to_owned()).or_default();
+            *known = known.max(sureness * emphasis);
         }
         query
     }
 
     fn add(&mut self, word: &str, weight: f32) -> usize {
         let text = words::term(word);
-        let known = self.terms.iter().position(|term| term.text == text);
-        let at = known.unwrap_or(self.terms.len());
+        self.starts.insert(start_of(&text));
+        let at = *self.places.entry(text.clone()).or_insert(self.terms.len());
         match self.terms.get_mut(at) {
             Some(term) => term.weight = term.weight.max(weight),
             None => self.terms.push(Term { text, weight }),
@@ -92,19 +124,10 @@ impl Query {
     /// The place of the term that `word` has, if the query has it too.
     pub(super) fn find(&self, word: &str) -> Option<usize> {
         // Stemming is slow, and leaves the start of a word as it is.
-        let start =
-            || word.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).take(2);
-        let mut alike = (0..)
-            .zip(&self.terms)
-            .filter(|(_, own)| own.text.chars().take(2).eq(start()))
-            .peekable();
-        let term = alike.peek().map(|_| words::term(word))?;
-        alike.find(|(_, own)| own.text == term).map(|(at, _)| at)
-    }
-
-    /// Whether it has this very word, which is in lower case.
-    pub(crate) fn says(&self, word: &str) -> bool {
-        self.words.iter().any(|(own, _)| own == word)
+        if !self.starts.contains(&start_of(word)) {
+            return None;
+        }
+        self.places.get(&words::term(word)).copied()
     }
 
     /// How many bytes of a name match.
@@ -130,4 +153,16 @@ impl Query {
         }
         found
     }
+}
+
+/// Where the first line ends, or in a very long one, its first words.
+fn title_end(text: &str, words: &[(usize, &str)]) -> usize {
+    let first = words.first().map_or(0, |(start, _)| *start);
+    let line_end = text[first..].find('\n').map_or(text.len(), |length| first + length);
+    words.get(MAX_TITLE_WORDS).map_or(line_end, |(start, _)| line_end.min(*start))
+}
+
+fn start_of(word: &str) -> [Option<char>; 2] {
+    let mut letters = word.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
+    [letters.next(), letters.next()]
 }

@@ -10,5 +10,6 @@ mod search {
     mod freshness;
     mod models;
     mod ranking;
+    mod reports;
     mod support;
 }

@@ -87,66 +87,6 @@ async fn a_turn_builds_the_index_only_if_it_searches() {
 }
 
 #[tokio::test]
-async fn the_constants_of_the_code_that_is_found_come_with_it() {
-    let filler: String =
-        (0..200).map(|n| format!("def other_{n}():\n    return {n}\n\n")).collect();
-    let code = format!(
-        "CAP_UPLOAD = 4096\nCAP_OTHER = 77\n{filler}def check_upload_size(size):\n    # Refuses an upload of too large a size.\n    return size <= CAP_UPLOAD\n"
-    );
-    let names: Vec<_> = (0..9).map(|n| format!("caller{n}.py")).collect();
-    let callers = names.iter().map(|name| (&**name, "# Check the size of an upload.\n"));
-    let (project, model) = (
-        Project::new(&callers.chain([("net.py", &*code)]).collect::<Vec<_>>()),
-        ScriptedModel::new([Step::text("Hi")]),
-    );
-    session(&project, &model)
-        .await
-        .send("#codebase:\"check upload size\"")
-        .await
-        .unwrap()
-        .finish()
-        .await;
-    let sent = model.request(0).await.messages[0].text();
-    assert!(
-        sent.contains("\"net.py:1-1\">\n1 | CAP_UPLOAD = 4096\n") && !sent.contains("net.py:2-2"),
-        "{sent}"
-    );
-}
-
-#[tokio::test]
-async fn a_value_is_found_however_it_is_set_and_whatever_its_kind_is_called() {
-    let filler: String =
-        (0..200).map(|n| format!("fn other_{n}() {{\n    go();\n}}\n\n")).collect();
-    let about = "// An idle lease is kept long.\n".repeat(9);
-    let callers: Vec<_> = (0..4).map(|n| format!("caller{n}.rs")).collect();
-    for (setting, is_found) in [
-        ("const LEASE_TTL: u32 = 45;", true),
-        ("#define LEASE_TTL 45", true),
-        ("    lease_timeout: Duration::from_secs(45),", true),
-        ("    this.leaseTime = options.leaseTime || 45;", true),
-        ("// For an idle lease.\nconst TTL: u32 = 45;", true),
-        ("    lease_timeout: 0,", false),
-        ("// lease_timeout = 45", false),
-        ("const BANNER_WIDTH: u32 = 45;", false),
-        ("#[cfg(test)]\nmod tests {\nconst LEASE_TTL: u32 = 45;", false),
-    ] {
-        let code = format!("{about}fn keep_idle_lease() {{}}\n{filler}{setting}\n");
-        let callers = callers.iter().map(|name| (&**name, "// An idle lease is kept.\n"));
-        let project = Project::new(&callers.chain([("pool.rs", &*code)]).collect::<Vec<_>>());
-        let mut small = ModelInfo::new("test/small");
-        small.small = true;
-        let model = ScriptedModel::with_info(small, [Step::text("Hi")]);
-        let session = session(&project, &model).await;
-        session.send("How long is an idle lease kept?").await.unwrap().finish().await;
-        let sent = model.request(0).await.messages.last().unwrap().text();
-        let (lines, last) = (code.lines().count(), setting.lines().last().unwrap());
-        let first = lines - usize::from(setting.starts_with("// For"));
-        let is_attached = sent.contains(&format!("\"pool.rs:{first}-{lines}\""));
-        assert_eq!(is_attached && sent.contains(last), is_found, "{setting}\n{sent}");
-    }
-}
-
-#[tokio::test]
 async fn lines_from_the_middle_of_a_function_say_which() {
     let steps = "    step()\n".repeat(150);
     let code = format!("def tidy():\n{steps}    # Drops stale leases.\n    drop()\n");
