@@ -16,7 +16,10 @@ fn complete_counts_characters_and_prints_the_suggestion() {
             .unwrap()
             .contains("('é', <CURSOR>)")
     );
-    assert_eq!(scene.oriel(&["complete", "--json", "my: file.py:3:1"]).stdout, "{\"text\":\"\"}\n");
+    assert_eq!(
+        scene.oriel(&["complete", "--json", &format!("{name}:3:1")]).stdout,
+        "{\"text\":\"\"}\n"
+    );
 }
 
 #[test]
