@@ -26,9 +26,11 @@ fn use_everything(scene: &Scene, server: Value) {
     let ran = scene.oriel(&["run", "--json", "--approval", "yolo", "/all:args-prompt Oslo"]);
     assert!(ran.status == Some(0) && ran.stdout.contains("1 of 2"), "{ran:?}");
     let sent = scene.sent().join("\n");
-    for wanted in ["weather in Oslo", "42", "operation completed", "image/png", "PATH"] {
+    for wanted in ["weather in Oslo", "42", "operation completed", "Picture 1", "PATH"] {
         assert!(sent.contains(wanted), "no {wanted} in {sent}");
     }
+    let request = scene.server.requests().pop().unwrap().json().to_string();
+    assert!(request.contains("data:image/png;base64,"), "no picture in {request}");
     assert!(!sent.contains("sk-test-key"));
 }
 

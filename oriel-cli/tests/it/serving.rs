@@ -38,10 +38,14 @@ fn a_process_with_no_key_uses_the_hosts_model() {
 #[test]
 #[ignore = "needs Chromium and npm packages"]
 fn the_page_works_in_chromium() {
-    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser/*.test.mjs");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser");
+    // Node 20 expands no pattern itself.
+    let tests = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let tests = tests.filter(|path| path.to_string_lossy().ends_with(".test.mjs"));
     let mut node = std::process::Command::new("node");
-    node.args(["--test", "--test-concurrency=1"]).arg(tests).env("ORIEL", ORIEL);
+    node.args(["--test", "--test-concurrency=1"]).args(tests).env("ORIEL", ORIEL);
     let output =
         node.env("NODE_PATH", variable("ORIEL_TEST_NPM") + "/node_modules").output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    let printed = [output.stdout, output.stderr].concat();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&printed));
 }
