@@ -4,16 +4,18 @@ mod markdown;
 mod nested;
 mod reader;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ai_chat::TurnHook;
 use ai_core::{Attachment, BoxError, Context, FileError, Variable, VariableValue, async_trait};
 
 use reader::{Owner, Reader};
 
-/// In each folder, in this order.
-const NAMES: &[&str] = &["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
-const RULES: &str = ".claude/rules";
+/// Where a folder of the project may have instructions, in the order in which they are read.
+fn in_folder(folder: &Path) -> [(PathBuf, Owner); 5] {
+    ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules"]
+        .map(|name| (folder.join(name), Owner::Project))
+}
 
 /// The variable `projectInstructions`: the user's instructions, then the project's from its top down.
 ///
@@ -44,9 +46,7 @@ impl Instructions {
             Vec::from_iter(self.user_files.iter().map(|file| (file.clone(), Owner::User)));
         wanted.extend(self.user_rules.clone().map(|folder| (folder, Owner::User)));
         for folder in self.above.iter().chain(cx.files()?.roots()) {
-            wanted.extend(
-                NAMES.iter().chain([&RULES]).map(|name| (folder.join(name), Owner::Project)),
-            );
+            wanted.extend(in_folder(folder));
         }
         let mut reader = Reader::new(self, cx);
         reader.read_existing(wanted).await?;

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use ai_chat::{CallResult, ChatError, Flow, Step, ToolStatus, TurnContext, TurnHook, UserMessage};
 use ai_core::{FileError, ToolCall, async_trait};
 
-use super::reader::{Owner, PathRule, Reader};
-use super::{Instructions, NAMES, RULES};
+use super::reader::{PathRule, Reader};
+use super::{Instructions, in_folder};
 
 pub(super) struct Nested {
     options: Instructions,
@@ -44,12 +44,8 @@ impl Nested {
         };
         let folders =
             file.path().ancestors().skip(1).take_while(|it| known.folders.insert(it.into()));
-        let mut wanted = Vec::new();
-        for folder in Vec::from_iter(folders).into_iter().rev() {
-            wanted.extend(
-                NAMES.iter().chain([&RULES]).map(|name| (folder.join(name), Owner::Project)),
-            );
-        }
+        let wanted: Vec<_> =
+            Vec::from_iter(folders).into_iter().rev().flat_map(in_folder).collect();
 
         let mut reader = Reader::new(&self.options, &cx);
         reader.seen = std::mem::take(&mut known.files);
