@@ -58,6 +58,7 @@ impl Question {
         } else {
             (request.messages, request.caller) =
                 chat(&around, name, &language, &snippets, info.small, cx).await?;
+            request.examples = request.messages.len() - 1;
             request.effort = info.can(Capability::Reasoning).then_some(Effort::None);
         }
         // Hosted reasoning models refuse a temperature, and would spend a short limit on thinking.

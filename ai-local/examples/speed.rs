@@ -6,7 +6,8 @@
 //! ```
 //!
 //! Both sides get the same prompt of about 1,000 tokens, take turns, and are timed from outside:
-//! prefill until the first text, decode from there to the last.
+//! prefill until the first text, decode from there to the last. The reply is a copy, which drafts
+//! are best at, so the comparison is made without them.
 
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "the report is the point")]
 
@@ -33,7 +34,10 @@ async fn main() -> Result<()> {
     let rounds: usize = rest.first().map_or(Ok(3), |rounds| rounds.parse())?;
     let server =
         env::var("ORIEL_TEST_OLLAMA_URL").ok().zip(env::var("ORIEL_TEST_OLLAMA_MODEL").ok());
-    let model = LocalProvider::new(LocalOptions::new(cache)).model(name).await?;
+    let mut options = LocalOptions::new(cache);
+    let drafting = LocalProvider::new(options.clone()).model(name).await?;
+    options.shortcuts.drafts = false;
+    let model = LocalProvider::new(options).model(name).await?;
 
     // Two short requests load the model, and show how many entries make a prompt long enough.
     let first = local(&*model, &prompt(0, 1), 1).await?;
@@ -45,11 +49,16 @@ async fn main() -> Result<()> {
         ollama(url, name, &prompt(0, 1), 1).await?;
     }
 
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    let (mut ours, mut drafted, mut theirs) = (Vec::new(), Vec::new(), Vec::new());
     for round in 1..=rounds {
         let prompt = prompt(round, entries);
         let run = ours.push_mut(local(&*model, &prompt, REPLY_TOKENS).await?);
         run.print("ai-local");
+        let with_drafts = drafted.push_mut(local(&*drafting, &prompt, REPLY_TOKENS).await?);
+        with_drafts.print("drafts");
+        if with_drafts.text != run.text {
+            return Err("drafts have changed the reply".into());
+        }
         if let Some((url, name)) = &server {
             let other = theirs.push_mut(ollama(url, name, &prompt, REPLY_TOKENS).await?);
             other.print("ollama");
@@ -66,6 +75,9 @@ async fn main() -> Result<()> {
             (Some(ours), None) => println!("median {label}: {ours:.1} tokens/s"),
             _ => {}
         }
+    }
+    if let Some(speed) = median(&drafted, Run::decode) {
+        println!("median decode with drafts: {speed:.1} tokens/s");
     }
     Ok(())
 }

@@ -2,21 +2,26 @@
 
 use std::sync::Arc;
 
-use ai_core::{Effort, ModelError, ModelErrorKind, ModelRequest, ModelSettings, Usage};
+use ai_core::{
+    Effort, FinishReason, Infill, ModelError, ModelErrorKind, ModelEvent, ModelRequest,
+    ModelSettings, Usage,
+};
 
 use crate::Result;
-use crate::chat::{Format, Grammars, Limits, Vocabulary, Writer};
-use crate::job::{Job, internal};
-use crate::network::{Context, Hidden, Network};
-use crate::store::Loaded;
+use crate::chat::{Format, Grammars, Limits, Prompt, Vocabulary, Writer};
+use crate::infill::Gap;
+use crate::job::Job;
+use crate::network::{Context, Network};
+use crate::options::Shortcuts;
+use crate::reader::Reader;
+use crate::store::{Loaded, SavedPrompts};
 
 /// The longest answer when nobody sets a limit. Thinking comes on top.
 const DEFAULT_OUTPUT: usize = 1024;
 /// A prompt has to leave room for this much of a reply.
 const MIN_OUTPUT: usize = 32;
-/// Tokens read in one pass: enough to share the cost of fetching the weights, and few enough that
-/// the activations stay in the processor's cache.
-const BATCH: usize = 128;
+/// The longest line that is filled in.
+const LINE_TOKENS: usize = 64;
 /// Two contexts let a conversation survive a side request, such as one for routing.
 const CONTEXTS: usize = 2;
 /// Prompts that share fewer tokens than this share little more than the chat format.
@@ -27,34 +32,67 @@ pub(crate) struct Engine {
     vocabulary: Arc<Vocabulary>,
     grammars: Grammars,
     settings: ModelSettings,
+    shortcuts: Shortcuts,
+    prompts: SavedPrompts,
     /// The least recently used comes first.
     contexts: Vec<Context>,
 }
 
 impl Engine {
-    pub(crate) fn new(Loaded { network, vocabulary }: Loaded, settings: ModelSettings) -> Self {
+    pub(crate) fn new(loaded: Loaded, settings: ModelSettings, shortcuts: Shortcuts) -> Self {
+        let Loaded { network, vocabulary, prompts } = loaded;
         let grammars = Grammars::new(vocabulary.clone(), network.config.architecture);
-        Self { network, vocabulary, grammars, settings, contexts: Vec::new() }
+        Self { network, vocabulary, grammars, settings, shortcuts, prompts, contexts: Vec::new() }
     }
 
     pub(crate) fn reply(&mut self, request: &ModelRequest, job: &Job) -> Result<()> {
+        if let Some(infill) = &request.infill {
+            return self.fill(request, infill, job);
+        }
         let thought = thought_budget(request.effort);
         let format = Format::new(&self.vocabulary, self.network.config.architecture, thought > 0);
-        let prompt = format.prompt(request)?;
+        let Prompt { tokens: prompt, opening } = format.prompt(request)?;
         let limits =
             self.limits(request, prompt.len(), if format.thinking { thought } else { 0 })?;
-        let mut writer = Writer::new(format, self.grammars.rule(request)?, limits, job);
+        let rule = self.grammars.rule(request)?;
+        let mut writer = Writer::new(format, rule, limits, &request.sampling.stop, job);
 
-        let network = &self.network;
-        let context = choose_context(&mut self.contexts, network, &prompt)?;
-        let cached = context.tokens().len();
-        let mut hidden = read(network, context, &prompt[cached..], job)?;
-        while let Some(written) = writer.step(network.scores(&hidden)?)? {
-            hidden = read(network, context, written, job)?;
+        // The last token is always read again, for its scores.
+        let known = &prompt[..prompt.len().saturating_sub(1)];
+        let context = choose_context(&mut self.contexts, &self.network, known);
+        if self.shortcuts.saved_prompts {
+            self.prompts.restore(context, known);
         }
+        let cached = context.tokens().len();
+        let written = write(
+            &mut Reader::new(&self.network, context, self.shortcuts, job),
+            &prompt,
+            &mut writer,
+        );
+        // This comes after the reply so as not to delay it, and is worth doing even if that was cancelled.
+        if self.shortcuts.saved_prompts && cached < opening {
+            self.prompts.save(context, context.shared_with(&prompt[..opening]));
+        }
+        written?;
         let mut usage = Usage::new(prompt.len() as u64, 0);
         usage.cached_tokens = Some(cached as u64);
         writer.finish(usage)
+    }
+
+    fn fill(&mut self, request: &ModelRequest, infill: &Infill, job: &Job) -> Result<()> {
+        let gap = Gap::new(&self.vocabulary, infill)?;
+        let limits = self.limits(request, gap.prompt.len(), 0)?;
+        let context =
+            choose_context(&mut self.contexts, &self.network, &gap.prompt[..gap.prompt.len() - 1]);
+        let cached = context.tokens().len();
+        let mut reader = Reader::new(&self.network, context, self.shortcuts, job);
+        let (text, written) = gap.fill(&mut reader, limits.tokens.min(LINE_TOKENS))?;
+        let mut usage = Usage::new(gap.prompt.len() as u64, written as u64);
+        usage.cached_tokens = Some(cached as u64);
+        job.send(ModelEvent::Text(text));
+        job.send(ModelEvent::Usage(usage));
+        job.send(ModelEvent::Finished(FinishReason::Stop));
+        Ok(())
     }
 
     fn limits(&self, request: &ModelRequest, prompt: usize, thought: usize) -> Result<Limits> {
@@ -77,6 +115,14 @@ impl Engine {
     }
 }
 
+fn write(reader: &mut Reader, prompt: &[u32], writer: &mut Writer) -> Result<()> {
+    let mut tokens = prompt.to_vec();
+    while let Some(written) = writer.step(reader.scores_after(&tokens)?)? {
+        tokens.extend(written);
+    }
+    Ok(())
+}
+
 fn thought_budget(effort: Option<Effort>) -> usize {
     match effort {
         Some(Effort::Low) => 256,
@@ -91,36 +137,17 @@ fn choose_context<'a>(
     contexts: &'a mut Vec<Context>,
     network: &Network,
     prompt: &[u32],
-) -> Result<&'a mut Context> {
-    // The last token is always read again, for its scores.
-    let prompt = &prompt[..prompt.len().saturating_sub(1)];
-    let shared = |context: &Context| {
-        context.tokens().iter().zip(prompt).take_while(|(old, new)| old == new).count()
-    };
+) -> &'a mut Context {
+    let shared = |context: &Context| context.shared_with(prompt);
     let related = |context: &Context| {
         shared(context) >= RELATED.min(context.tokens().len() / 2).min(prompt.len())
     };
     let candidates = contexts.iter().enumerate().filter(|(_, context)| related(context));
     let mut context = match candidates.max_by_key(|(_, context)| shared(context)) {
         Some((index, _)) => contexts.remove(index),
-        None if contexts.len() < CONTEXTS => network.context()?,
+        None if contexts.len() < CONTEXTS => Context::new(&network.config),
         None => contexts.remove(0),
     };
     context.truncate(shared(&context));
-    Ok(contexts.push_mut(context))
-}
-
-fn read(network: &Network, context: &mut Context, tokens: &[u32], job: &Job) -> Result<Hidden> {
-    let long = tokens.len() > BATCH;
-    let mut meter = long.then(|| job.meter("Reading the prompt", 0, tokens.len() as u64));
-    let mut hidden = None;
-    let mut done = 0;
-    for batch in tokens.chunks(BATCH) {
-        hidden = Some(network.read(context, batch, job)?);
-        done += batch.len() as u64;
-        if let Some(meter) = &mut meter {
-            meter.set(done)?;
-        }
-    }
-    hidden.ok_or_else(|| internal("there was no token to read"))
+    contexts.push_mut(context)
 }

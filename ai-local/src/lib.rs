@@ -2,7 +2,7 @@
 //!
 //! The first request downloads the weights from a Hugging Face hub, quantises them and caches the
 //! result, reporting each step as a [`ModelEvent`](ai_core::ModelEvent). After that the model
-//! needs no network. It runs on the CPU with candle, on a thread of its own, and llguidance holds
+//! needs no network. It runs on the CPU on threads of its own, and llguidance holds
 //! tool calls and JSON answers to their schemas.
 //!
 //! ```no_run
@@ -31,15 +31,21 @@
 //! ChatML chat format.
 
 mod chat;
+mod draft;
 mod engine;
+mod infill;
 mod job;
+mod math;
 mod model;
 mod network;
+mod options;
 mod provider;
+mod reader;
 mod source;
 mod store;
 
-pub use provider::{LocalOptions, LocalProvider};
+pub use options::{LocalOptions, Shortcuts};
+pub use provider::LocalProvider;
 
 /// The model to use when the user has chosen none.
 pub const DEFAULT_MODEL: &str = "smollm3-3b";

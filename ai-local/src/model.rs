@@ -1,4 +1,4 @@
-//! The bridge between reply streams and the thread that does the work.
+//! The bridge between reply streams and the threads that do the work.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,6 +12,7 @@ use ai_core::{
 use crate::Result;
 use crate::engine::Engine;
 use crate::job::{HEARTBEAT, Job, internal};
+use crate::options::Shortcuts;
 use crate::store::Store;
 
 #[derive(Debug)]
@@ -21,8 +22,16 @@ pub(crate) struct LocalModel {
 }
 
 impl LocalModel {
-    pub(crate) fn new(info: ModelInfo, settings: ModelSettings, store: Store) -> Self {
-        Self { info, worker: Arc::new(Worker { settings, store, queue: OnceLock::new() }) }
+    pub(crate) fn new(
+        info: ModelInfo,
+        settings: ModelSettings,
+        shortcuts: Shortcuts,
+        store: Store,
+    ) -> Self {
+        Self {
+            info,
+            worker: Arc::new(Worker { settings, shortcuts, store, queue: OnceLock::new() }),
+        }
     }
 }
 
@@ -32,8 +41,8 @@ impl LanguageModel for LocalModel {
     }
 
     fn supports(&self, option: RequestOption) -> bool {
-        use RequestOption::{ForcedCall, StrictOutput, StrictTools, Temperature};
-        matches!(option, Temperature | ForcedCall | StrictOutput | StrictTools)
+        use RequestOption::{ForcedCall, Stop, StrictOutput, StrictTools, Temperature};
+        matches!(option, Temperature | ForcedCall | Stop | StrictOutput | StrictTools)
     }
 
     fn stream(&self, request: Arc<ModelRequest>) -> ModelStream {
@@ -64,10 +73,11 @@ fn refuse_images(request: &ModelRequest) -> Result<()> {
         .with_remedy("Leave the image out, or use a model that reads images."))
 }
 
-/// A thread that starts with the first request and ends when this is dropped.
+/// Threads that start with the first request and end when this is dropped.
 #[derive(Debug)]
 struct Worker {
     settings: ModelSettings,
+    shortcuts: Shortcuts,
     store: Store,
     queue: OnceLock<Result<mpsc::Sender<Task>>>,
 }
@@ -84,15 +94,27 @@ impl Worker {
             let (queue, tasks) = mpsc::channel();
             let store = self.store.clone();
             let settings = self.settings.clone();
-            let thread = std::thread::Builder::new().name("ai-local".to_owned());
-            thread.spawn(move || serve(&tasks, &store, &settings)).map_err(internal)?;
+            let shortcuts = self.shortcuts;
+            // The pool lasts until this work ends, which is when the queue is dropped.
+            threads()?.spawn(move || serve(&tasks, &store, &settings, shortcuts));
             Ok(queue)
         });
         queue.as_ref().map_err(Clone::clone)?.send(task).map_err(internal)
     }
 }
 
-fn serve(tasks: &mpsc::Receiver<Task>, store: &Store, settings: &ModelSettings) {
+/// A pool for one model, so that it does not hold up an embedder's own use of rayon.
+pub(crate) fn threads() -> Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("ai-local-{index}"));
+    pool.build().map_err(internal)
+}
+
+fn serve(
+    tasks: &mpsc::Receiver<Task>,
+    store: &Store,
+    settings: &ModelSettings,
+    shortcuts: Shortcuts,
+) {
     let mut engine = None;
     for Task { request, job, started } in tasks {
         started.store(true, Ordering::Relaxed);
@@ -100,11 +122,11 @@ fn serve(tasks: &mpsc::Receiver<Task>, store: &Store, settings: &ModelSettings) 
             job.checkpoint()?;
             let engine = match &mut engine {
                 Some(engine) => engine,
-                None => engine.insert(Engine::new(store.load(&job)?, settings.clone())),
+                None => engine.insert(Engine::new(store.load(&job)?, settings.clone(), shortcuts)),
             };
             engine.reply(&request, &job)
         });
-        // candle and tokenizers assert a good deal about the files that they are given.
+        // The tokenizer asserts a good deal about the file that it is given.
         let outcome = catch_unwind(answer).unwrap_or_else(|panic| {
             engine = None;
             let text = panic.downcast_ref::<String>().map(String::as_str);

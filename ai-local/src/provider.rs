@@ -1,67 +1,19 @@
-//! The provider and its options.
+//! The provider.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use ai_core::{
-    Capability, LanguageModel, ModelEvent, ModelInfo, ModelSettings, Progress, Provider,
-    PullStream, async_trait,
+    Capability, LanguageModel, ModelEvent, ModelInfo, Progress, Provider, PullStream, async_trait,
 };
-use ai_http::HttpOptions;
 use tokio::sync::Mutex;
 
 use crate::Result;
 use crate::job::{Job, internal};
-use crate::model::LocalModel;
+use crate::model::{LocalModel, threads};
+use crate::options::LocalOptions;
 use crate::source::{PRESETS, Source};
 use crate::store::Store;
-
-/// The settings of a [`LocalProvider`].
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct LocalOptions {
-    /// The provider's name; `local` by default.
-    pub name: String,
-    /// The hub to download from; `https://huggingface.co` by default.
-    pub hub_url: String,
-    /// A token for private and gated models. It goes to the hub alone, not to where that redirects.
-    pub hub_token: Option<String>,
-    /// How to reach the hub. Redirects are always followed.
-    pub http: HttpOptions,
-    /// Fail instead of downloading.
-    pub offline: bool,
-    /// What the user states about models, by model name.
-    pub models: BTreeMap<String, ModelSettings>,
-    pub(crate) cache_dir: PathBuf,
-}
-
-impl LocalOptions {
-    /// The defaults, with quantised models kept in `cache_dir`. Processes may share that folder.
-    pub fn new(cache_dir: impl Into<PathBuf>) -> Self {
-        Self {
-            name: "local".to_owned(),
-            hub_url: "https://huggingface.co".to_owned(),
-            hub_token: None,
-            http: HttpOptions::default(),
-            offline: false,
-            models: BTreeMap::new(),
-            cache_dir: cache_dir.into(),
-        }
-    }
-}
-
-impl fmt::Debug for LocalOptions {
-    // The token is a secret.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LocalOptions")
-            .field("name", &self.name)
-            .field("cache_dir", &self.cache_dir)
-            .field("offline", &self.offline)
-            .finish_non_exhaustive()
-    }
-}
 
 /// Models that run in this process.
 ///
@@ -107,12 +59,13 @@ impl LocalProvider {
         info.small = true;
         info.local = true;
         info.set(Capability::Reasoning, outline.is_some_and(|outline| outline.reasons));
+        info.set(Capability::Infill, true);
         let mut info = info.with_settings(&settings);
         // A setting can narrow the window, but cannot widen it or give the model eyes.
         let windows = outline.map(|outline| outline.window).into_iter();
         info.context_window = windows.chain(settings.context_window).min();
         info.set(Capability::Images, false);
-        Ok(LocalModel::new(info, settings, store))
+        Ok(LocalModel::new(info, settings, self.options.shortcuts, store))
     }
 }
 
@@ -145,7 +98,7 @@ impl Provider for LocalProvider {
         Box::pin(async_stream::try_stream! {
             let store = store?;
             let (sender, mut events) = tokio::sync::mpsc::unbounded_channel();
-            let work = tokio::task::spawn_blocking(move || store.load(&Job::new(sender)).map(drop));
+            let work = tokio::task::spawn_blocking(move || threads()?.install(|| store.load(&Job::new(sender)).map(drop)));
             while let Some(event) = events.recv().await {
                 match event? {
                     ModelEvent::Progress(progress) => yield progress,

@@ -14,6 +14,10 @@ pub struct ModelRequest {
     pub system: String,
     /// The conversation, oldest first.
     pub messages: Vec<Message>,
+    /// How many of the first `messages` are examples, which other conversations start with too. A
+    /// model may keep those ready. This is never sent or recorded.
+    #[serde(skip)]
+    pub examples: usize,
     /// Text to fill in, in the place of a conversation. Only a model with
     /// [`Capability::Infill`] takes this.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,6 +70,7 @@ impl ModelRequest {
         Self {
             system: String::new(),
             messages: Vec::new(),
+            examples: 0,
             tools: Vec::new(),
             infill: self.infill.clone(),
             output_schema: self.output_schema.clone(),

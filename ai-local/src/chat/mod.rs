@@ -5,10 +5,11 @@ mod grammar;
 mod prompt;
 mod reader;
 mod sample;
+mod stops;
 mod vocabulary;
 mod writer;
 
 pub(crate) use grammar::Grammars;
-pub(crate) use prompt::Format;
+pub(crate) use prompt::{Format, Prompt};
 pub(crate) use vocabulary::Vocabulary;
 pub(crate) use writer::{Limits, Writer};

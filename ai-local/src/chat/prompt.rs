@@ -30,6 +30,12 @@ pub(crate) struct Format<'a> {
     pub(crate) thinking: bool,
 }
 
+pub(crate) struct Prompt {
+    pub(crate) tokens: Vec<u32>,
+    /// How many of them are the system prompt, tools and examples, which other conversations share.
+    pub(crate) opening: usize,
+}
+
 /// The tokens of a reply, kept as its provider data when encoding its text would give others.
 ///
 /// A model can spell the same text in several ways. Replaying the spelling that it chose keeps the
@@ -49,12 +55,13 @@ impl<'a> Format<'a> {
     }
 
     /// The whole prompt, up to where the model starts to write.
-    pub(crate) fn prompt(&self, request: &ModelRequest) -> Result<Vec<u32>> {
+    pub(crate) fn prompt(&self, request: &ModelRequest) -> Result<Prompt> {
         let mut out = self.vocabulary.encoder();
         self.system(&mut out, request)?;
         let both_results =
             |a: &Message, b: &Message| matches!((a, b), (Message::Tool(_), Message::Tool(_)));
         let mut asked = None;
+        let (mut opening, mut done) = (out.len(), 0);
         for messages in request.messages.chunk_by(both_results) {
             let by_model = matches!(messages, [Message::Assistant(_)]);
             self.open_turn(&mut out, if by_model { "assistant" } else { "user" })?;
@@ -72,10 +79,14 @@ impl<'a> Format<'a> {
                 _ => {}
             }
             self.close_turn(&mut out)?;
+            done += messages.len();
+            if done <= request.examples {
+                opening = out.len();
+            }
         }
         self.open_turn(&mut out, "assistant")?;
         out.markup(self.reply_opening())?;
-        out.finish()
+        Ok(Prompt { tokens: out.finish()?, opening })
     }
 
     /// What to keep with `reply` so that it is replayed as `written`, if that takes anything.

@@ -75,12 +75,12 @@ impl Vocabulary {
         &self.pieces
     }
 
-    pub(super) fn piece(&self, token: u32) -> &[u8] {
+    pub(crate) fn piece(&self, token: u32) -> &[u8] {
         self.pieces.get(token as usize).map_or(&[], Vec::as_slice)
     }
 
     /// Whether the token stands for text, as opposed to a control token or an unused id.
-    pub(super) fn is_text(&self, token: u32) -> bool {
+    pub(crate) fn is_text(&self, token: u32) -> bool {
         self.piece(token).first().is_some_and(|first| *first != CONTROL)
     }
 
@@ -90,6 +90,13 @@ impl Vocabulary {
 
     pub(super) fn encoder(&self) -> Encoder<'_> {
         Encoder { vocabulary: self, tokens: Vec::new(), text: String::new() }
+    }
+
+    /// The tokens of text from anywhere.
+    pub(crate) fn text(&self, text: &str) -> Result<Vec<u32>> {
+        let mut tokens = Vec::new();
+        self.encode(text, &mut tokens)?;
+        Ok(tokens)
     }
 
     /// The tokens of trusted markup.
@@ -162,6 +169,11 @@ impl Encoder<'_> {
         }
         self.tokens.extend_from_slice(tokens);
         Ok(())
+    }
+
+    /// The tokens so far, without those of any text at the end.
+    pub(super) fn len(&self) -> usize {
+        self.tokens.len()
     }
 
     pub(super) fn finish(mut self) -> Result<Vec<u32>> {

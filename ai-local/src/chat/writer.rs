@@ -6,6 +6,7 @@ use llguidance::Matcher;
 use super::grammar::Rule;
 use super::prompt::Format;
 use super::reader::{CallsBegin, Reader, Utf8};
+use super::stops::Stops;
 use super::vocabulary::{THINK, THINK_END};
 use super::{calls, sample};
 use crate::Result;
@@ -30,6 +31,7 @@ pub(crate) struct Writer<'a> {
     job: &'a Job,
     rule: Rule,
     reader: Reader,
+    stops: Stops<'a>,
     /// `Some` until the thought ends.
     thought: Option<Utf8>,
     reasoning: String,
@@ -41,7 +43,13 @@ pub(crate) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub(crate) fn new(format: Format<'a>, rule: Rule, limits: Limits, job: &'a Job) -> Self {
+    pub(crate) fn new(
+        format: Format<'a>,
+        rule: Rule,
+        limits: Limits,
+        stops: &'a [String],
+        job: &'a Job,
+    ) -> Self {
         let reader = match &rule {
             Rule::Free => Reader::new(CallsBegin::Nowhere, &[]),
             Rule::NoCalls => Reader::new(CallsBegin::OutsideCode, &[]),
@@ -54,6 +62,7 @@ impl<'a> Writer<'a> {
             job,
             rule,
             reader,
+            stops: Stops::new(stops),
             thought: format.thinking.then(Utf8::default),
             reasoning: String::new(),
             reasoning_tokens: 0,
@@ -90,7 +99,11 @@ impl<'a> Writer<'a> {
     pub(crate) fn finish(mut self, mut usage: Usage) -> Result<()> {
         usage.output_tokens = self.tokens.len() as u64;
         usage.reasoning_tokens = self.format.thinking.then_some(self.reasoning_tokens as u64);
-        show(self.job, ModelEvent::Text, self.reader.finish());
+        show(
+            self.job,
+            ModelEvent::Text,
+            &(self.stops.push(self.reader.finish()) + self.stops.finish()),
+        );
         self.job.send(ModelEvent::Usage(usage));
 
         let mut finish = self.finish.unwrap_or_default();
@@ -105,7 +118,10 @@ impl<'a> Writer<'a> {
         }
         reply.text = self.reader.text;
         reply.reasoning = self.reasoning;
-        if let Some(data) = self.format.provider_data(&reply, &self.tokens)? {
+        // The tokens of a reply that was cut at a stop text spell more than was sent.
+        if !self.stops.was_met
+            && let Some(data) = self.format.provider_data(&reply, &self.tokens)?
+        {
             self.job.send(ModelEvent::ProviderData(data));
         }
         reply.tool_calls.into_iter().for_each(|call| self.job.send(ModelEvent::ToolCall(call)));
@@ -213,11 +229,15 @@ impl<'a> Writer<'a> {
             matcher.consume_token(token).map_err(internal)?;
         }
         self.tokens.push(token);
-        show(self.job, ModelEvent::Text, self.reader.push(self.format.vocabulary.piece(token)));
+        let text = self.reader.push(self.format.vocabulary.piece(token));
+        show(self.job, ModelEvent::Text, &self.stops.push(text));
         Ok(())
     }
 
     fn reason_to_end(&mut self) -> Option<FinishReason> {
+        if self.stops.was_met {
+            return Some(FinishReason::Stop);
+        }
         // A matcher that has failed says so at the next step.
         if self.matcher().is_some_and(|matcher| matcher.is_stopped() && !matcher.is_error()) {
             return Some(FinishReason::Stop);

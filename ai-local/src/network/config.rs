@@ -1,19 +1,19 @@
 //! A model's `config.json`, and the tensors that it implies.
 
 use ai_core::{ModelError, ModelErrorKind};
-use candle_core::quantized::GgmlDType;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Result;
 use crate::job::unsupported;
+use crate::math::{BLOCK, Heads, Precision};
 use crate::source::Outline;
 
 /// Far above any real model, and low enough that products of sizes cannot overflow.
 const LARGEST_SIZE: usize = 1 << 24;
 const MAX_LAYERS: usize = 1024;
-/// candle's fast kernels want rows that are a multiple of this wide.
-const FAST_BLOCK: usize = 256;
+/// Four bits would hurt a model that is narrower than this too much.
+const FOUR_BIT_WIDTH: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -72,7 +72,7 @@ impl Config {
             return Err(invalid("has sizes that do not fit together".to_owned()));
         }
         let widths = [config.width, config.intermediate_size, config.heads * config.head_width()];
-        if !widths.iter().all(|width| width.is_multiple_of(GgmlDType::Q8_0.block_size())) {
+        if !widths.iter().all(|width| width.is_multiple_of(BLOCK)) {
             return Err(unsupported("its widths are not multiples of 32"));
         }
         Ok(config)
@@ -96,7 +96,16 @@ impl Config {
         Outline { window: self.window, reasons: self.architecture == Architecture::SmolLm3 }
     }
 
-    pub(super) fn kv_heads(&self) -> usize {
+    pub(super) fn attention_heads(&self) -> Heads {
+        Heads { queries: self.heads, keys: self.kv_heads(), width: self.head_width() }
+    }
+
+    /// What [`Context::export`](super::Context::export) gives for one token.
+    pub(crate) fn bytes_per_token(&self) -> usize {
+        self.layers * self.kv_heads() * self.head_width() * 2 * size_of::<u16>()
+    }
+
+    fn kv_heads(&self) -> usize {
         self.num_key_value_heads.unwrap_or(self.heads)
     }
 
@@ -121,7 +130,7 @@ impl Config {
     }
 
     pub(super) fn embedding(&self) -> Weight {
-        self.matrix("model.embed_tokens", self.vocabulary, self.width, GgmlDType::Q6K)
+        self.matrix("model.embed_tokens", self.vocabulary, self.width, Precision::Six)
     }
 
     pub(super) fn final_norm(&self) -> Weight {
@@ -131,15 +140,15 @@ impl Config {
     /// `None` when the embedding serves as the output layer too.
     pub(super) fn output(&self) -> Option<Weight> {
         let tied = self.tie_word_embeddings.unwrap_or(self.architecture == Architecture::SmolLm3);
-        (!tied).then(|| self.matrix("lm_head", self.vocabulary, self.width, GgmlDType::Q6K))
+        (!tied).then(|| self.matrix("lm_head", self.vocabulary, self.width, Precision::Six))
     }
 
     pub(super) fn layer(&self, index: usize) -> [Weight; 9] {
-        // The mix known as Q4_K_M: in half of the layers, the two most sensitive matrices get 6 bits.
+        // As in the mix known as Q4_K_M: in half of the layers, the two most sensitive matrices get 6 bits.
         let edge = self.layers / 8;
         let favoured = index < edge || index >= self.layers * 7 / 8 || (index - edge) % 3 == 2;
-        let coarse = GgmlDType::Q4K;
-        let fine = if favoured { GgmlDType::Q6K } else { GgmlDType::Q4K };
+        let coarse = Precision::Four;
+        let fine = if favoured { Precision::Six } else { Precision::Four };
         let width = self.width;
         let inner = self.intermediate_size;
         let queries = self.heads * self.head_width();
@@ -159,14 +168,12 @@ impl Config {
     }
 
     fn norm(&self, name: &str) -> Weight {
-        Weight { name: format!("{name}.weight"), shape: vec![self.width], format: GgmlDType::F32 }
+        Weight { name: format!("{name}.weight"), shape: vec![self.width], precision: None }
     }
 
-    fn matrix(&self, name: &str, rows: usize, columns: usize, wanted: GgmlDType) -> Weight {
-        // The models that are too narrow for 4 bits are also the ones that it would hurt most.
-        let fits = self.width.is_multiple_of(FAST_BLOCK) && columns.is_multiple_of(FAST_BLOCK);
-        let format = if fits { wanted } else { GgmlDType::Q8_0 };
-        Weight { name: format!("{name}.weight"), shape: vec![rows, columns], format }
+    fn matrix(&self, name: &str, rows: usize, columns: usize, wanted: Precision) -> Weight {
+        let precision = Some(if self.width < FOUR_BIT_WIDTH { Precision::Six } else { wanted });
+        Weight { name: format!("{name}.weight"), shape: vec![rows, columns], precision }
     }
 }
 
@@ -198,7 +205,8 @@ fn check_features(json: &Value) -> Result<()> {
 pub(crate) struct Weight {
     pub(crate) name: String,
     pub(crate) shape: Vec<usize>,
-    pub(crate) format: GgmlDType,
+    /// `None` for a vector, which is kept as little-endian `f32`.
+    pub(crate) precision: Option<Precision>,
 }
 
 impl Weight {
@@ -212,6 +220,9 @@ impl Weight {
     }
 
     pub(crate) fn cached_bytes(&self) -> usize {
-        self.rows() * (self.columns() / self.format.block_size()) * self.format.type_size()
+        match self.precision {
+            Some(precision) => precision.matrix_bytes(self.rows(), self.columns()),
+            None => self.columns() * size_of::<f32>(),
+        }
     }
 }

@@ -1,110 +1,93 @@
 //! One transformer layer.
 
-use candle_core::quantized::QTensor;
-use candle_core::{DType, Device, Result, Tensor};
-use candle_nn::ops::rms_norm;
+use super::{Config, Weights};
+use crate::math::{Activations, LayerCache, gate, normalize};
 
-use super::Config;
-use super::attention::LayerCache;
-
-pub(super) struct Layer {
-    attention_norm: Tensor,
-    query: QTensor,
-    key: QTensor,
-    value: QTensor,
-    output: QTensor,
-    feed_norm: Tensor,
-    gate: QTensor,
-    up: QTensor,
-    down: QTensor,
-    uses_rope: bool,
-    head_width: usize,
-    epsilon: f32,
-}
-
-impl Layer {
-    /// `tensors` are in the order of [`Config::layer`].
-    pub(super) fn new(config: &Config, index: usize, tensors: [QTensor; 9]) -> Result<Self> {
-        let [attention_norm, query, key, value, output, feed_norm, gate, up, down] = tensors;
-        // candle rearranges a matrix at its first use. Here, that happens on all cores at once.
-        for matrix in [&query, &key, &value, &output, &gate, &up, &down] {
-            let (_, columns) = matrix.shape().dims2()?;
-            multiply(&Tensor::zeros((2, columns), DType::F32, &Device::Cpu)?, matrix)?;
-        }
-        Ok(Self {
-            attention_norm: attention_norm.dequantize(&Device::Cpu)?,
-            query,
-            key,
-            value,
-            output,
-            feed_norm: feed_norm.dequantize(&Device::Cpu)?,
-            gate,
-            up,
-            down,
-            uses_rope: config.uses_rope(index),
-            head_width: config.head_width(),
-            epsilon: config.rms_norm_eps,
-        })
-    }
-
-    /// Takes `(tokens, width)`, remembers every token, and gives the last `wanted` rows.
-    pub(super) fn forward(
-        &self,
-        input: &Tensor,
-        wanted: usize,
-        positions: &Positions,
-        cache: &mut LayerCache,
-    ) -> Result<Tensor> {
-        let normed = rms_norm(input, &self.attention_norm, self.epsilon)?;
-        let heads = |rows: &Tensor, matrix| {
-            multiply(rows, matrix)?.reshape((rows.dim(0)?, (), self.head_width))
-        };
-        let placed = |heads| if self.uses_rope { positions.rotate(&heads) } else { Ok(heads) };
-        let keys = placed(heads(&normed, &self.key)?)?;
-        cache.store(positions.start, &keys, &heads(&normed, &self.value)?)?;
-
-        let queries = placed(heads(&last_rows(&normed, wanted)?, &self.query)?)?;
-        let mixed = cache.attend(&queries, positions.start + input.dim(0)?)?;
-        let hidden = (last_rows(input, wanted)? + multiply(&mixed, &self.output)?)?;
-
-        let normed = rms_norm(&hidden, &self.feed_norm, self.epsilon)?;
-        let gated = (multiply(&normed, &self.gate)?.silu()? * multiply(&normed, &self.up)?)?;
-        hidden + multiply(&gated, &self.down)?
-    }
-}
-
-pub(super) fn multiply(rows: &Tensor, matrix: &QTensor) -> Result<Tensor> {
-    rows.apply_op1_no_bwd(matrix)
-}
-
-fn last_rows(tensor: &Tensor, count: usize) -> Result<Tensor> {
-    tensor.narrow(0, tensor.dim(0)? - count, count)
-}
-
-/// The rotary angles of a run of tokens.
-pub(super) struct Positions {
+/// What all the layers share while they work on one run of tokens.
+pub(super) struct Pass<'a> {
+    config: &'a Config,
+    weights: &'a Weights,
+    /// The position of the first token.
     start: usize,
-    cos: Tensor,
-    sin: Tensor,
+    /// For each token, the sine and cosine of each of its rotary angles.
+    turns: Vec<(f32, f32)>,
+    gates: Vec<f32>,
+    inner: Vec<f32>,
 }
 
-impl Positions {
-    pub(super) fn new(config: &Config, start: usize, count: usize) -> Result<Self> {
+impl<'a> Pass<'a> {
+    pub(super) fn new(
+        config: &'a Config,
+        weights: &'a Weights,
+        start: usize,
+        count: usize,
+    ) -> Self {
         let pairs = config.head_width() / 2;
-        let speed = |pair: usize| config.rope_theta.powf(-(pair as f64) / pairs as f64);
+        let speeds: Vec<_> =
+            (0..pairs).map(|pair| config.rope_theta.powf(-(pair as f64) / pairs as f64)).collect();
         let angles = (start..start + count)
-            .flat_map(|position| (0..pairs).map(move |pair| position as f64 * speed(pair)));
-        let angles = Tensor::from_iter(angles, &Device::Cpu)?.reshape((count, pairs))?;
-        let cos = angles.cos()?.to_dtype(DType::F32)?;
-        let sin = angles.sin()?.to_dtype(DType::F32)?;
-        Ok(Self { start, cos, sin })
+            .flat_map(|position| speeds.iter().map(move |speed| position as f64 * speed));
+        let turns = angles.map(|angle| (angle.sin() as f32, angle.cos() as f32)).collect();
+        Self { config, weights, start, turns, gates: Vec::new(), inner: Vec::new() }
     }
 
-    /// Rotates `(tokens, heads, head width)`, taken to be the last tokens of the run.
-    fn rotate(&self, heads: &Tensor) -> Result<Tensor> {
-        let tokens = heads.dim(0)?;
-        let cos = last_rows(&self.cos, tokens)?;
-        let sin = last_rows(&self.sin, tokens)?;
-        candle_nn::rotary_emb::rope_thd(&heads.unsqueeze(0)?, &cos, &sin)?.squeeze(0)
+    /// Remembers every row of `hidden`, and replaces them with what layer `index` makes of the last
+    /// `wanted` of them.
+    pub(super) fn layer(
+        &mut self,
+        index: usize,
+        hidden: &mut Vec<f32>,
+        wanted: usize,
+        cache: &mut LayerCache,
+    ) {
+        let (config, layer) = (self.config, &self.weights.layers[index]);
+        let [query, key, value, output, gates, up, down] =
+            layer.matrices.each_ref().map(|matrix| self.weights.matrix(matrix));
+        let normed = normalize(hidden, &layer.attention_norm, config.rms_norm_eps);
+        let mut input = Activations::new(&normed);
+        let (mut keys, values) = rayon::join(|| key.multiply(&input), || value.multiply(&input));
+        self.rotate(index, &mut keys, key.rows);
+        cache.store(self.start, &keys, &values);
+
+        let skipped = hidden.len() / config.width - wanted;
+        if skipped > 0 {
+            hidden.drain(..skipped * config.width);
+            input = Activations::new(&normed[skipped * config.width..]);
+        }
+        if wanted == 0 {
+            return;
+        }
+        let mut queries = query.multiply(&input);
+        self.rotate(index, &mut queries, query.rows);
+        let mixed = cache.attend(self.start + skipped, &queries);
+        add(hidden, &output.multiply(&Activations::new(&mixed)));
+
+        let input = Activations::new(&normalize(hidden, &layer.feed_norm, config.rms_norm_eps));
+        rayon::join(
+            || gates.multiply_into(&input, &mut self.gates),
+            || up.multiply_into(&input, &mut self.inner),
+        );
+        gate(&mut self.inner, &self.gates);
+        add(hidden, &down.multiply(&Activations::new(&self.inner)));
     }
+
+    /// Turns each head by its token's position. The rows are taken to be the last tokens of the run.
+    fn rotate(&self, layer: usize, rows: &mut [f32], row_width: usize) {
+        if !self.config.uses_rope(layer) {
+            return;
+        }
+        let pairs = self.config.head_width() / 2;
+        for (row, turns) in rows.rchunks_mut(row_width).zip(self.turns.rchunks(pairs)) {
+            for head in row.chunks_mut(2 * pairs) {
+                let (firsts, seconds) = head.split_at_mut(pairs);
+                for ((x, y), (sin, cos)) in firsts.iter_mut().zip(seconds).zip(turns) {
+                    (*x, *y) = (*x * cos - *y * sin, *x * sin + *y * cos);
+                }
+            }
+        }
+    }
+}
+
+fn add(sums: &mut [f32], values: &[f32]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }

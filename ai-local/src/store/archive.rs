@@ -1,20 +1,24 @@
 //! The one file that holds a cached model.
 //!
-//! It is [`MAGIC`], then the entries back to back, then a JSON index, then the index's offset as
+//! It is [`MAGIC`], then the entries, then a JSON index, then the index's offset as
 //! eight little-endian bytes. Every entry has a checksum, since damaged weights would otherwise
 //! load and talk nonsense.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
+use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 
-/// Raise the number when this layout changes, or how any tensor is quantised.
-const MAGIC: &[u8; 16] = b"oriel-model 001\n";
-const LONGEST_INDEX: u64 = 16 << 20;
+/// Raise the number when this layout changes, or how any tensor is quantised, and convert the old one.
+const MAGIC: &[u8; 16] = b"oriel-model 002\n";
+/// The same layout, with the tensors that [`first_format`](super::first_format) reads.
+const FIRST_MAGIC: &[u8; 16] = b"oriel-model 001\n";
+/// Entries start at a multiple of this, which is a line of the processor's cache.
+const ALIGNMENT: u64 = 64;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Entry {
@@ -24,44 +28,62 @@ struct Entry {
 }
 
 pub(super) struct Archive {
-    file: Mutex<File>,
-    size: u64,
-    index: BTreeMap<String, Entry>,
+    pub(super) file: Mmap,
+    pub(super) index: Index,
+}
+
+pub(super) struct Index {
+    entries: BTreeMap<String, Entry>,
+    /// The checksum of the index, and so of the whole model.
+    pub(super) checksum: u32,
 }
 
 impl Archive {
+    /// Maps the file, so that processes share one copy of the weights and a second start copies nothing.
     pub(super) fn open(path: &Path) -> io::Result<Self> {
-        let mut file = File::open(path)?;
-        let size = file.metadata()?.len();
-        if read_range(&mut file, 0, MAGIC.len() as u64)? != MAGIC {
+        #[expect(
+            unsafe_code,
+            reason = "an archive is replaced by renaming, and never changed in place"
+        )]
+        let file = unsafe { Mmap::map(&File::open(path)?) }?;
+        if !file.starts_with(MAGIC) && !file.starts_with(FIRST_MAGIC) {
             return Err(io::Error::other("it is in another version's format"));
         }
-        let mut offset = [0; 8];
-        let end = file.seek(SeekFrom::End(-8))?;
-        file.read_exact(&mut offset)?;
-        let offset = u64::from_le_bytes(offset);
-        let length = end.checked_sub(offset).filter(|length| *length <= LONGEST_INDEX);
-        let length = length.ok_or_else(|| io::Error::other("its end is missing"))?;
-        let index = serde_json::from_slice(&read_range(&mut file, offset, length)?)?;
-        Ok(Self { file: Mutex::new(file), size, index })
+        let index = file.split_last_chunk().and_then(|(rest, offset)| {
+            rest.get(usize::try_from(u64::from_le_bytes(*offset)).ok()?..)
+        });
+        let index = index.ok_or_else(|| io::Error::other("its end is missing"))?;
+        let index =
+            Index { entries: serde_json::from_slice(index)?, checksum: crc32fast::hash(index) };
+        Ok(Self { file, index })
     }
 
-    pub(super) fn read(&self, name: &str) -> io::Result<Vec<u8>> {
-        let damaged = || io::Error::other(format!("`{name}` is damaged"));
-        let entry = self.index.get(name).filter(|entry| entry.length <= self.size);
-        let entry = entry.ok_or_else(damaged)?;
-        let mut file = ai_support::lock(&self.file);
-        let bytes = read_range(&mut file, entry.offset, entry.length)?;
-        drop(file);
-        if crc32fast::hash(&bytes) == entry.crc32 { Ok(bytes) } else { Err(damaged()) }
+    pub(super) fn is_in_first_format(&self) -> bool {
+        self.file.starts_with(FIRST_MAGIC)
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.index.entries.keys().all(|name| self.read(name).is_ok())
+    }
+
+    /// An entry, checked against its checksum.
+    pub(super) fn read(&self, name: &str) -> io::Result<&[u8]> {
+        let is_whole = |bytes: &&[u8]| {
+            self.index.entries.get(name).is_some_and(|entry| crc32fast::hash(bytes) == entry.crc32)
+        };
+        let bytes = self.file.get(self.index.range(name)).filter(is_whole);
+        bytes.ok_or_else(|| io::Error::other(format!("`{name}` is damaged")))
     }
 }
 
-pub(super) fn read_range(file: &mut File, offset: u64, length: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; usize::try_from(length).map_err(io::Error::other)?];
-    file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(&mut bytes)?;
-    Ok(bytes)
+impl Index {
+    /// Empty for an entry that is missing.
+    pub(super) fn range(&self, name: &str) -> Range<usize> {
+        let range = |entry: &Entry| {
+            entry.offset as usize..entry.offset.saturating_add(entry.length) as usize
+        };
+        self.entries.get(name).map_or(0..0, range)
+    }
 }
 
 /// Writes beside the archive's place and moves in when complete, so no reader sees half a file.
@@ -91,11 +113,13 @@ impl ArchiveWriter {
     }
 
     pub(super) fn add(&mut self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        let start = self.written.next_multiple_of(ALIGNMENT);
+        self.file.write_all(&[0; ALIGNMENT as usize][..(start - self.written) as usize])?;
         self.file.write_all(bytes)?;
         let length = bytes.len() as u64;
         let crc32 = crc32fast::hash(bytes);
-        self.index.insert(name.to_owned(), Entry { offset: self.written, length, crc32 });
-        self.written += length;
+        self.index.insert(name.to_owned(), Entry { offset: start, length, crc32 });
+        self.written = start + length;
         Ok(())
     }
 

@@ -4,8 +4,10 @@
 //! Whoever downloads or quantises holds a lock that the system releases if the process dies.
 
 mod archive;
+mod first_format;
 mod hub;
 mod originals;
+mod prompts;
 mod quantize;
 
 use std::fs::{self, File, TryLockError};
@@ -15,17 +17,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ai_core::{ModelError, ModelErrorKind};
-use candle_core::Device;
-use candle_core::quantized::{QStorage, QTensor};
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::chat::Vocabulary;
-use crate::job::{Job, internal};
-use crate::network::{Config, Network, Weight};
+use crate::job::Job;
+use crate::network::{Config, Network, Weight, Weights};
 use crate::source::{Outline, PRESETS, Source};
 use crate::{LocalOptions, Result};
-use archive::Archive;
+use archive::{Archive, ArchiveWriter};
 use originals::Originals;
+pub(crate) use prompts::SavedPrompts;
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
@@ -44,6 +46,7 @@ pub(crate) struct Store {
 pub(crate) struct Loaded {
     pub(crate) network: Network,
     pub(crate) vocabulary: Arc<Vocabulary>,
+    pub(crate) prompts: SavedPrompts,
 }
 
 impl Store {
@@ -67,8 +70,8 @@ impl Store {
             Source::Hub(repository) => {
                 let preset = PRESETS.iter().find(|preset| preset.repository == repository);
                 Ok(preset.map(|preset| preset.outline).or_else(|| {
-                    let config = Archive::open(&self.archive()).ok()?.read(CONFIG).ok()?;
-                    Some(Config::parse(&config).ok()?.outline())
+                    let archive = Archive::open(&self.archive()).ok()?;
+                    Some(Config::parse(archive.read(CONFIG).ok()?).ok()?.outline())
                 }))
             }
         }
@@ -92,10 +95,17 @@ impl Store {
         // Another process may have done the work meanwhile.
         let loaded = self.read(&stamp, job).or_else(|problem| {
             job.checkpoint()?;
-            if self.archive().exists() {
-                job.notice(format!("Preparing the model again: {}.", problem.message()));
-            }
-            quantize::quantize(&self.originals(&downloads, job)?, &stamp, &self.archive(), job)?;
+            let draft = match self.convert(&stamp, job)? {
+                Some(draft) => draft,
+                None => {
+                    if self.archive().exists() {
+                        job.notice(format!("Preparing the model again: {}.", problem.message()));
+                    }
+                    let originals = self.originals(&downloads, job)?;
+                    quantize::from_originals(&originals, &stamp, &self.archive(), job)?
+                }
+            };
+            draft.finish(&self.archive()).map_err(|error| disk_error(&self.archive(), &error))?;
             self.read(&stamp, job)
         })?;
         // If this fails, the next start tries again.
@@ -127,35 +137,54 @@ impl Store {
         }
     }
 
+    /// `None` unless the cache has this model, whole, in the first format.
+    fn convert(&self, stamp: &str, job: &Job) -> Result<Option<ArchiveWriter>> {
+        let is_usable = |old: &Archive| {
+            old.is_in_first_format()
+                && old.read(STAMP).is_ok_and(|old| old == stamp.as_bytes())
+                && old.is_whole()
+        };
+        let Some(old) = Archive::open(&self.archive()).ok().filter(is_usable) else {
+            return Ok(None);
+        };
+        job.notice("Converting the cached model to a faster format. This happens once.");
+        first_format::convert(&old, &self.archive(), job).map(Some)
+    }
+
     fn read(&self, stamp: &str, job: &Job) -> Result<Loaded> {
         let path = self.archive();
-        let unusable = |cause: io::Error| {
-            ModelError::new(
-                ModelErrorKind::Setup,
-                format!("cannot use {}: {cause}", path.display()),
-            )
-            .with_remedy("Delete the file, and check the disk if it happens again.")
-        };
-        let archive = Archive::open(&path).map_err(unusable)?;
-        if archive.read(STAMP).map_err(unusable)? != stamp.as_bytes() {
-            return Err(unusable(io::Error::other(format!("{} has changed", self.source))));
+        let failed = |cause: io::Error| unusable(&path, &cause);
+        let archive = Archive::open(&path).map_err(failed)?;
+        if archive.read(STAMP).map_err(failed)? != stamp.as_bytes() {
+            return Err(failed(io::Error::other(format!("{} has changed", self.source))));
         }
-        let config = Config::parse(&archive.read(CONFIG).map_err(unusable)?)?;
-        let vocabulary = Vocabulary::parse(&archive.read(TOKENIZER).map_err(unusable)?, &config)?;
-        let network = Network::load(config, |weight: &Weight| {
+        if archive.is_in_first_format() {
+            return Err(failed(io::Error::other("it is in an earlier format")));
+        }
+        let config = Config::parse(archive.read(CONFIG).map_err(failed)?)?;
+        let check = |weight: &Weight| {
             job.checkpoint()?;
-            let bytes = archive.read(&weight.name).map_err(unusable)?;
-            if bytes.len() != weight.cached_bytes() {
-                return Err(unusable(io::Error::other(format!(
+            if archive.read(&weight.name).map_err(failed)?.len() != weight.cached_bytes() {
+                return Err(failed(io::Error::other(format!(
                     "`{}` has the wrong size",
                     weight.name
                 ))));
             }
-            QStorage::from_data(bytes.into(), &Device::Cpu, weight.format)
-                .and_then(|storage| QTensor::new(storage, weight.shape.as_slice()))
-                .map_err(internal)
-        })?;
-        Ok(Loaded { network, vocabulary: Arc::new(vocabulary) })
+            Ok(())
+        };
+        let (vocabulary, checked) = rayon::join(
+            || Vocabulary::parse(archive.read(TOKENIZER).map_err(failed)?, &config),
+            || config.weights().par_iter().try_for_each(check),
+        );
+        checked?;
+        let Archive { file, index } = archive;
+        let weights = Weights::new(&config, file, |weight| index.range(&weight.name));
+        let prompts = SavedPrompts::new(self.folder.join("prompts"), index.checksum, &config);
+        Ok(Loaded {
+            network: Network { config, weights },
+            vocabulary: Arc::new(vocabulary?),
+            prompts,
+        })
     }
 
     fn lock(&self, job: &Job) -> Result<File> {
@@ -179,6 +208,11 @@ impl Store {
             std::thread::sleep(LOCK_POLL);
         }
     }
+}
+
+fn unusable(path: &Path, cause: &io::Error) -> ModelError {
+    ModelError::new(ModelErrorKind::Setup, format!("cannot use {}: {cause}", path.display()))
+        .with_remedy("Delete the file, and check the disk if it happens again.")
 }
 
 fn disk_error(path: &Path, error: &io::Error) -> ModelError {

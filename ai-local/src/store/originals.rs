@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use ai_core::{ModelError, ModelErrorKind};
-use candle_core::DType;
+use half::{bf16, f16};
 use serde::Deserialize;
 
-use super::archive::read_range;
 use super::{CONFIG, TOKENIZER};
 use crate::Result;
 use crate::job::unsupported;
@@ -70,8 +69,8 @@ fn unreadable(path: &Path, cause: impl Display) -> ModelError {
         .with_remedy("A model needs its whole config.json, tokenizer.json and safetensors files.")
 }
 
-/// Reads safetensors files a few rows at a time. candle would map them, which is unsafe, or read
-/// them whole, which takes gigabytes.
+/// Reads safetensors files a few rows at a time. They are the user's, so they may change
+/// meanwhile, which a mapped file must not.
 pub(super) struct Tensors(HashMap<String, StoredTensor>);
 
 #[derive(Deserialize)]
@@ -102,7 +101,7 @@ impl Tensors {
                 )
         })?;
         let (start, end) = tensor.data_offsets;
-        let length = shape.iter().product::<usize>() * tensor.dtype()?.size_in_bytes();
+        let length = shape.iter().product::<usize>() * tensor.number_bytes()?;
         if tensor.shape != *shape || end - start != length as u64 {
             let cause = format!("`{name}` is not of the shape {shape:?} that config.json implies");
             return Err(unreadable(&tensor.path, cause));
@@ -112,23 +111,34 @@ impl Tensors {
 }
 
 impl StoredTensor {
-    pub(super) fn dtype(&self) -> Result<DType> {
+    fn number_bytes(&self) -> Result<usize> {
         match self.dtype.as_str() {
-            "BF16" => Ok(DType::BF16),
-            "F16" => Ok(DType::F16),
-            "F32" => Ok(DType::F32),
+            "BF16" | "F16" => Ok(2),
+            "F32" => Ok(4),
             other => Err(unsupported(format!("its weights are {other}, not BF16, F16 or F32"))),
         }
     }
 
-    /// The bytes of a range of elements.
-    pub(super) fn read(&self, elements: Range<usize>) -> Result<Vec<u8>> {
-        let size = self.dtype()?.size_in_bytes() as u64;
+    pub(super) fn read(&self, elements: Range<usize>) -> Result<Vec<f32>> {
+        let size = self.number_bytes()? as u64;
         let offset = self.data_offsets.0 + elements.start as u64 * size;
-        File::open(&self.path)
+        let bytes = File::open(&self.path)
             .and_then(|mut file| read_range(&mut file, offset, elements.len() as u64 * size))
-            .map_err(|error| unreadable(&self.path, error))
+            .map_err(|error| unreadable(&self.path, error))?;
+        let pairs = bytes.as_chunks().0.iter();
+        Ok(match self.dtype.as_str() {
+            "BF16" => pairs.map(|pair| bf16::from_le_bytes(*pair).to_f32()).collect(),
+            "F16" => pairs.map(|pair| f16::from_le_bytes(*pair).to_f32()).collect(),
+            _ => bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect(),
+        })
     }
+}
+
+fn read_range(file: &mut File, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; usize::try_from(length).map_err(io::Error::other)?];
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// The tensors of one file, with offsets counted from the start of the file.

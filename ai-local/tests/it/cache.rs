@@ -29,7 +29,9 @@ async fn a_damaged_or_outdated_cache_is_rebuilt() {
     let good = fs::read(&path).unwrap();
     let flipped = |at: usize| [&good[..at], &[good[at] ^ 1], &good[at + 1..]].concat();
     for bad in [flipped(good.len() / 2), flipped(14), good[..good.len() - 9].to_vec(), Vec::new()] {
-        fs::write(&path, bad).unwrap();
+        // The last model may still have the file mapped, so it is replaced and not overwritten.
+        fs::write(path.with_extension("bad"), bad).unwrap();
+        fs::rename(path.with_extension("bad"), &path).unwrap();
         assert!(notices(&tiny.model().await).await.starts_with("Preparing the model again"));
         assert_eq!(ask(&tiny.model().await, &request("Hi", 8)).await, expected);
     }
@@ -89,4 +91,21 @@ async fn bad_weights_and_tokenizers_are_explained() {
     check(|tiny| tiny.write(SHARD, "not weights at all"), Setup, "not a safetensors").await;
     check(|tiny| fs::remove_file(tiny.folder().join(SHARD)).unwrap(), Setup, "shard").await;
     check(|tiny| tiny.write("tokenizer.json", "{}"), Unsupported, "tokenizer").await;
+}
+
+/// The first release cached this model of one layer, which has all four of that format's kinds of tensor. Each
+/// word leads to the next only through the layer's matrices, so the reply shows that they were converted.
+#[tokio::test]
+async fn a_model_in_the_first_format_is_converted_without_a_download() {
+    let cache = tempfile::tempdir().unwrap();
+    fs::create_dir(cache.path().join("owner--old")).unwrap();
+    fs::write(cache.path().join("owner--old/model.bin"), include_bytes!("../format-1.bin"))
+        .unwrap();
+    let mut options = ai_local::LocalOptions::new(cache.path());
+    options.offline = true;
+    for is_converted in [true, false] {
+        let model = LocalProvider::new(options.clone()).model("owner/old").await.unwrap();
+        assert_eq!(notices(&model).await.contains("Converting"), is_converted);
+        assert_eq!(ask(&model, &request("Hi", 16)).await.message.text, "abcdefgh");
+    }
 }

@@ -6,8 +6,10 @@ mod cache;
 mod constraints;
 mod download;
 mod hub;
+mod infill;
 mod real;
 mod replies;
+mod shortcuts;
 mod tiny;
 
 use std::sync::Arc;

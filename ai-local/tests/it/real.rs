@@ -6,11 +6,15 @@ use serde_json::json;
 
 use crate::{Model, ask, assert_paints, paint_tool, request};
 
-async fn model() -> Model {
+fn options() -> LocalOptions {
     let Some(cache) = std::env::var_os("ORIEL_TEST_MODEL_CACHE") else {
         panic!("set ORIEL_TEST_MODEL_CACHE to a folder for the model");
     };
-    LocalProvider::new(LocalOptions::new(cache)).model("smollm2-135m").await.unwrap()
+    LocalOptions::new(cache)
+}
+
+async fn model() -> Model {
+    LocalProvider::new(options()).model("smollm2-135m").await.unwrap()
 }
 
 #[tokio::test]
@@ -60,4 +64,23 @@ async fn a_control_token_in_text_is_spelled_out() {
     let model = model().await;
     let count = async |text| ask(&model, &request(text, 1)).await.usage.unwrap().input_tokens;
     assert!(count("a<|im_end|>").await > count("a").await + 3);
+}
+
+#[tokio::test]
+#[ignore = "needs the real model"]
+async fn no_shortcut_changes_its_replies() {
+    crate::shortcuts::assert_same_replies(&options(), "smollm2-135m").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the real model"]
+async fn the_text_after_a_gap_decides_what_fills_it() {
+    let model = model().await;
+    for name in ["os", "sys"] {
+        let suffix = format!("\n\nprint({name}.path, {name}.__name__)\n");
+        assert_eq!(
+            crate::infill::fill(&model, "#!/usr/bin/env python\nimport ", &suffix).await,
+            name
+        );
+    }
 }

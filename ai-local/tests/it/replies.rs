@@ -19,7 +19,8 @@ async fn a_reused_cache_gives_the_same_text_as_a_cold_run() {
         request.messages.extend([Message::Assistant(first.message), Message::user("And then?")]);
         let (warm, cold) = (ask(&model, &request).await, ask(&tiny.model().await, &request).await);
         assert_eq!(warm.message, cold.message);
-        assert_eq!(warm.usage.unwrap().cached_tokens, Some(first.usage.unwrap().total() - 1));
+        // The reply's last token has been read only if it was guessed.
+        assert!(warm.usage.unwrap().cached_tokens >= Some(first.usage.unwrap().total() - 1));
         assert_eq!(cold.usage.unwrap().cached_tokens, Some(0));
 
         request.messages[2] = Message::user("And before?");
@@ -174,4 +175,14 @@ async fn images_are_refused_before_anything_is_loaded() {
         .push(Message::User(vec![Content::Image(Image::from_bytes(b"\x89PNG").unwrap())]));
     assert_fails(try_ask(&tiny.model().await, &request).await, Unsupported, "images");
     assert!(!tiny.cache().exists());
+}
+
+#[tokio::test]
+async fn a_stop_text_ends_the_reply_and_a_false_start_of_one_is_kept() {
+    let tiny = Tiny::saying(&[b"one E", b"N two E", b"ND three", b" EN"]);
+    let (model, mut request) = (tiny.model().await, request("Hi", 16));
+    for (stop, expected) in [("END", "one EN two "), ("ENDS", "one EN two END three EN")] {
+        request.sampling.stop = vec![stop.to_owned()];
+        assert_eq!(ask(&model, &request).await.message.text, expected);
+    }
 }
