@@ -57,7 +57,7 @@ impl Nested {
             file.path().strip_prefix(&rule.base).is_ok_and(|it| rule.globs.is_match(it))
         };
         for rule in Vec::from_iter(known.waiting_rules.extract_if(.., fits)) {
-            reader.read(&rule.file, rule.owner, 0).await;
+            reader.add(rule.real, &rule.body, rule.owner, 0).await;
         }
         known.files = reader.seen;
         for mut found in reader.found.into_iter().filter(|it| it.name != file.name()) {

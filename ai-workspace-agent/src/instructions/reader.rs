@@ -26,7 +26,9 @@ pub(super) enum Owner {
 /// A rule that holds only for some files.
 #[derive(Clone)]
 pub(super) struct PathRule {
-    pub(super) file: PathBuf,
+    pub(super) real: PathBuf,
+    /// Its text, without the front matter.
+    pub(super) body: String,
     pub(super) owner: Owner,
     /// Where its globs start.
     pub(super) base: PathBuf,
@@ -70,39 +72,46 @@ impl<'a> Reader<'a> {
             Owner::Project => folder.ancestors().nth(2).unwrap_or(folder),
         };
         for file in list(files, folder).await {
-            let Ok(Some((_, text))) = self.contents(&file, owner).await else {
-                // That says what is wrong with it.
-                self.read(&file, owner, 0).await;
-                continue;
-            };
-            let (front, _) = FrontMatter::split(&text);
+            let Some((real, text)) = self.open(&file, owner, 0).await else { continue };
+            let (front, body) = FrontMatter::split(&text);
             match front.list("paths").or(front.list("globs")).and_then(|paths| globs(&paths)) {
                 Some(globs) => {
-                    self.path_rules.push(PathRule { file, owner, base: base.to_owned(), globs })
+                    let (body, base) = (body.to_owned(), base.to_owned());
+                    self.path_rules.push(PathRule { real, body, owner, base, globs })
                 }
-                None => self.read(&file, owner, 0).await,
+                None => self.add(real, body, owner, 0).await,
             }
         }
         Ok(())
     }
 
-    /// One that cannot be read costs only itself.
-    pub(super) async fn read(&mut self, path: &Path, owner: Owner, depth: usize) {
-        let (real, text) = match self.contents(path, owner).await {
-            Ok(Some(found)) if self.seen.insert(found.0.clone()) => found,
+    async fn read(&mut self, path: &Path, owner: Owner, depth: usize) {
+        if let Some((real, text)) = self.open(path, owner, depth).await {
+            self.add(real, &text, owner, depth).await;
+        }
+    }
+
+    /// The file's real path and text. One that cannot be read costs only itself.
+    async fn open(&self, path: &Path, owner: Owner, depth: usize) -> Option<(PathBuf, String)> {
+        match self.contents(path, owner).await {
+            Ok(found) => found,
             // Whoever excludes an instruction file means to have it left out.
-            Ok(_) => return,
-            Err(FileError::Excluded(_)) if depth == 0 => return,
+            Err(FileError::Excluded(_)) if depth == 0 => None,
             Err(error) => {
-                return self
-                    .cx
+                self.cx
                     .notice(&format!("the instructions are without {}: {error}", self.name(path)));
+                None
             }
-        };
+        }
+    }
+
+    /// Adds the text of the file `real` and all that it imports, unless that has been done.
+    pub(super) async fn add(&mut self, real: PathBuf, text: &str, owner: Owner, depth: usize) {
+        if !self.seen.insert(real.clone()) {
+            return;
+        }
         let name = self.name(&real);
-        let is_rule = path.iter().any(|part| part == "rules");
-        let (text, imports) =
-            markdown::read(if is_rule { FrontMatter::split(&text).1 } else { &text });
+        let (text, imports) = markdown::read(text);
         let text =
             self.cx.ai().secrets().hide(&self.cx.fit(&name, &text, MAX_FILE_BYTES)).into_owned();
         let used: usize = self.found.iter().map(|it| it.text.len()).sum();

@@ -88,3 +88,13 @@ async fn those_for_a_folder_or_for_certain_paths_come_once_when_a_file_is_touche
     assert_eq!(rules(&shell), ["web", "src", "views"]);
     shell.assert_replays().await;
 }
+
+#[tokio::test]
+async fn only_a_rule_loses_its_front_matter() {
+    let text = "---\nname: RULE-front\n---\nRULE-body";
+    let shell =
+        Shell::new(ApprovalMode::Ask, &[("src/rules/AGENTS.md", text), ("src/rules/a.rs", "")])
+            .await;
+    shell.turn("Go", [read("src/rules/a.rs")]).await;
+    assert_eq!(rules(&shell), ["front", "body"]);
+}
