@@ -99,12 +99,15 @@ impl<'a> Updates<'a> {
             ChangeKind::Part(ResponsePart::Custom { kind, data, .. }) => {
                 self.plain_text(&format!("{kind}\n{data:#}")).await
             }
-            ChangeKind::TurnFinished(outcome, _) => {
+            ChangeKind::TurnFinished(outcome, report) => {
                 self.calls.end_progress().await;
                 self.tell_usage().await;
                 // Live, a failure is the prompt's error, and the others but one have a stop reason.
                 if outcome == Outcome::Repeating || self.is_replay && outcome != Outcome::Done {
                     self.notice(&outcome.to_string()).await;
+                }
+                if let Some(check) = &report.check {
+                    self.notice(&check.to_string()).await;
                 }
             }
             _ => {}

@@ -78,11 +78,11 @@ pub use inspect::{
     Authorship, ContextPart, ContextPartKind, Divergence, Explanation, RecordedExchange, Replay,
 };
 pub use log::{
-    Answer, ApprovalMode, CallLimits, ChangeCause, ChatError, CommandRun, Denial, EditorContext,
-    Events, FileRecord, FileSummary, Limits, MemoryStore, Mode, Outcome, PlanStep, Record,
-    SelectionReason, SessionEvent, SessionFilter, SessionHeader, SessionId, SessionOptions,
-    SessionStore, SessionSummary, SessionWriter, StepStatus, StoreError, StoredFile, StoredSession,
-    ToolStatus, Turn, TurnEnd, TurnReport, UserMessage, WorkMode,
+    Answer, ApprovalMode, CallLimits, ChangeCause, ChatError, Check, CheckStatus, CommandRun,
+    Denial, EditorContext, Events, FileRecord, FileSummary, Limits, MemoryStore, Mode, Outcome,
+    PlanStep, Record, SelectionReason, SessionEvent, SessionFilter, SessionHeader, SessionId,
+    SessionOptions, SessionStore, SessionSummary, SessionWriter, StepStatus, StoreError,
+    StoredFile, StoredSession, ToolStatus, Turn, TurnEnd, TurnReport, UserMessage, WorkMode,
 };
 pub use session::{
     ChatService, CommandOutput, Session, SessionCommand, SessionStatus, Submitted, TurnStart,

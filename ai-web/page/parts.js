@@ -73,13 +73,14 @@ export const render = {
    * @param {Outcome} outcome
    * @param {TurnReport} report
    */
-  ending({ kind, message }, { files, steps, usage }) {
+  ending({ kind, message }, { files, check, steps, usage }) {
     return h(
       "footer",
       {},
       kind !== "done" && h("p", kind === "failed" ? "error" : "notice", message ?? ENDINGS[kind] ?? kind),
       files.map((file) => h("span", "changed", fileName(file))),
       usage && h("span", {}, `${count(steps, "step")}, ${tokens(usage)}`),
+      check && checkLine(check),
     );
   },
 
@@ -89,6 +90,14 @@ export const render = {
    */
   unknown: (kind, data) => folded("card", h("span", "path", kind), () => json(data)),
 };
+
+/** @param {Check} check */
+function checkLine({ status, command = "" }) {
+  if (status === "not_checked") return h("p", "notice", t("Not checked"));
+  return status === "passed"
+    ? h("p", "passed", t("Check passed: {command}", { command }))
+    : h("p", "error", t("Check failed: {command}", { command }));
+}
 
 export class Reasoning {
   #text = h("div", "text");

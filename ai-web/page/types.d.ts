@@ -64,8 +64,13 @@ interface Progress {
 }
 interface TurnReport {
   files: FileDiff[];
+  check?: Check;
   steps: number;
   usage: Usage | null;
+}
+interface Check {
+  status: "passed" | "failed" | "not_checked";
+  command?: string;
 }
 interface Outcome {
   kind: string;

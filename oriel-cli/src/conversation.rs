@@ -255,6 +255,9 @@ impl Conversation {
             (outcome, _) if !is_answered && *json => Err(Failure::Error(outcome.to_string())),
             _ if !is_answered => Err(Failure::Reported),
             (_, Some(Err(problem))) => Err(Failure::Error(format!("the answer does not fit the schema: {problem}"))),
+            _ if let Some(check) = report.check.as_ref().filter(|check| check.fails_request()) => {
+                Err(if *json || *quiet { Failure::Error(check.to_string()) } else { Failure::Reported })
+            }
             _ if denials.stopped_all_work() => Err(Failure::Error(
                 "every edit and command was denied, since nobody could be asked; use --approval auto, or --allow".into(),
             )),

@@ -89,7 +89,7 @@ async fn another_process_lists_replays_and_continues_a_session() {
     assert_eq!(editor.said(), "");
     editor.ok("session/load", json!({ "cwd": place.work, "mcpServers": [] })).await;
     assert_eq!(editor.text_of("user_message_chunk"), "Change itMore");
-    assert!(editor.said().starts_with("Done.Half"), "{}", editor.said());
+    assert!(editor.said().starts_with("Done.\n\n> not checkedHalf"), "{}", editor.said());
     let diff = &editor.last_call_update()["content"][0];
     assert_eq!((&diff["oldText"], &diff["newText"]), (&json!("saved\n"), &json!("changed\n")));
     assert_eq!(editor.prompt("Go on").await, "end_turn");

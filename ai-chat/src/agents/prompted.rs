@@ -151,11 +151,7 @@ fn has_attachments(turn: &TurnContext) -> bool {
 /// Whether the message names a short file. That is recorded, since the file may change.
 async fn observe_named_file(turn: &TurnContext) -> bool {
     let key = [&["names-file".to_owned()], turn.calls()].concat().join(":");
-    let names_file = turn.world().observe(&key, Box::pin(names_short_file(turn))).await;
-    if names_file {
-        turn.note_circumstance(&key, "true");
-    }
-    names_file
+    turn.observe(&key, names_short_file(turn)).await
 }
 
 async fn names_short_file(turn: &TurnContext) -> bool {

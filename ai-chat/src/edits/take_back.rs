@@ -40,6 +40,19 @@ impl Edits {
         Ok(self.carry_out(writer, plan, ChangeCause::Rewind, Vec::new()).await?.files)
     }
 
+    /// Takes back an attempt of the running turn. That counts as one more of its edits, so that undoing the
+    /// turn finds an unbroken series.
+    pub(crate) async fn withdraw(
+        &self,
+        writer: &Writer,
+        records: &[FileRecord],
+    ) -> Result<Restored, ChatError> {
+        let _editing = self.editing.lock().await;
+        self.catch_up(writer, &ChangeSet::default()).await;
+        let plan = self.plan(records).await;
+        self.carry_out(writer, plan, ChangeCause::Edit, Vec::new()).await
+    }
+
     /// Works out how to take back `records`, which are in the order in which they were made.
     pub(super) async fn plan(&self, records: &[FileRecord]) -> Plan {
         let mut by_file: BTreeMap<&str, Vec<&FileRecord>> = BTreeMap::new();

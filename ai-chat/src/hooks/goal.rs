@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::log::{ChatError, Mode, Outcome, ToolStatus};
+use crate::log::{ChatError, Check, CheckStatus, Mode, Outcome, SessionEvent, ToolStatus};
 use crate::turn::{Brief, Flow, Step, TurnContext, TurnHook};
 
 pub(crate) const SEND_REPORT: &str = "send_report";
@@ -32,6 +32,11 @@ struct Report(Mutex<Option<String>>);
 /// Whether a report waits for its check. Goal mode then decides what follows the step.
 pub(super) fn has_report(turn: &TurnContext) -> bool {
     pursues_goal(turn) && lock(&turn.shared::<Report>().0).is_some()
+}
+
+/// Forgets a report that has turned out to be untrue.
+pub(super) fn withdraw_report(turn: &TurnContext) {
+    lock(&turn.shared::<Report>().0).take();
 }
 
 fn pursues_goal(turn: &TurnContext) -> bool {
@@ -68,7 +73,17 @@ impl TurnHook for Goal {
         let Some(report) = lock(&turn.shared::<Report>().0).take() else { return Ok(Flow::Pass) };
         if let Some(command) = &turn.options().check_command {
             let result = turn.check(command, step.max_result_bytes).await?;
-            if result.status != ToolStatus::Done {
+            let status = if result.status == ToolStatus::Done {
+                CheckStatus::Passed
+            } else {
+                CheckStatus::Failed
+            };
+            turn.emit(SessionEvent::Checked(Check {
+                status,
+                command: Some(command.clone()),
+                is_required: true,
+            }));
+            if status == CheckStatus::Failed {
                 if self.same_steps >= MAX_SAME_REPORTS {
                     return Ok(Flow::End(Outcome::Repeating));
                 }

@@ -1,5 +1,6 @@
 //! What Oriel itself adds to the turn loop, through the traits that an embedder has too.
 
+mod check;
 mod compact;
 pub(crate) mod editor;
 pub(crate) mod examples;
@@ -28,6 +29,7 @@ pub(crate) fn built_in() -> Vec<HookFactory> {
         hook::<modes::ModeNotes>(),
         hook::<editor::AttachEditorContext>(),
         hook::<slow_variables::AttachSlowVariables>(),
+        hook::<check::Verify>(),
         hook::<repeats::Repeats>(),
         hook::<small_model::SmallModel>(),
         hook::<quota::Quota>(),

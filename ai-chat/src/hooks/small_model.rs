@@ -16,7 +16,8 @@ use crate::turn::{Brief, Flow, Step, TurnContext, TurnHook};
 const MAX_STEPS: u32 = 16;
 /// About a thousand tokens, which is as much as a small model takes in at once.
 pub(super) const MAX_RESULT_BYTES: usize = 4000;
-const EDIT_FILE: &str = "edit_file";
+pub(super) const READ_FILE: &str = "read_file";
+pub(super) const EDIT_FILE: &str = "edit_file";
 /// The start and end of a request are enough to tell what it wants.
 const REQUEST_BYTES: usize = 600;
 const QUESTION_WORDS: &[&str] = &["what", "which", "where", "when", "who", "why", "how"];
@@ -106,7 +107,7 @@ impl TurnHook for SmallModel {
 
 /// Whether there is a file to edit, none has been, and nothing speaks against it.
 fn may_edit(turn: &TurnContext, tools: &[ToolSpec]) -> bool {
-    let has_edited = !turn.report().files.is_empty();
+    let has_edited = !turn.state().progress.edited_files.is_empty();
     tools.iter().any(|tool| tool.name == EDIT_FILE)
         && turn.options().mode != Mode::Plan
         && !turn.context().recent_files().is_empty()
@@ -133,6 +134,7 @@ async fn wants_edit(
     request.system = turn.render("intent-system", &[]).await?.text;
     request.caller = request.caller.with_prompt("intent-system", turn.prompts());
     request.messages = examples::parse(&turn.prompts().raw("intent-examples")?, &[]);
+    request.examples = request.messages.len();
     request.messages.push(Message::user(text::keep_ends(asked, REQUEST_BYTES)));
     request.output_schema = Some(json!({
         "type": "object",

@@ -1,6 +1,7 @@
 //! The world of a replay: one recorded turn.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use ai_core::{
@@ -48,6 +49,8 @@ struct RecordedConversation {
     inputs: VecDeque<(usize, SessionEvent)>,
     replies: usize,
     call_ids: VecDeque<String>,
+    /// Those of the calls that hooks made.
+    own_call_ids: VecDeque<String>,
     /// The events of each call, in the order in which the calls began.
     runs: Vec<(String, Vec<SessionEvent>)>,
 }
@@ -71,6 +74,7 @@ impl RecordedTurn {
                 }
                 SessionEvent::ReplyStarted { .. } => own.replies += 1,
                 SessionEvent::ToolCalled { call } => own.call_ids.push_back(call.id.clone()),
+                SessionEvent::OwnCall { call } => own.own_call_ids.push_back(call.id.clone()),
                 SessionEvent::ToolStarted { call, effect, .. } => {
                     own.add(call, event);
                     editors.insert(call, within);
@@ -318,6 +322,19 @@ impl World for RecordedTurn {
             }
             events => play_run(turn, events).await,
         }
+    }
+
+    async fn take_back(
+        &self,
+        turn: &TurnContext,
+        title: &str,
+        _: Range<usize>,
+    ) -> Result<CallResult, ChatError> {
+        self.run_own(turn, title, Box::pin(std::future::pending())).await
+    }
+
+    fn name_own_call(&self, turn: &TurnContext) -> Option<String> {
+        self.within(turn, |own| own.own_call_ids.pop_front())
     }
 
     fn has_steering(&self, turn: &TurnContext) -> bool {

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Answer, ApprovalMode, ChangeCause, Denial, FileRecord, Mode, Outcome, TurnReport, UserMessage,
-    WorkMode,
+    Answer, ApprovalMode, ChangeCause, Check, Denial, FileRecord, Mode, Outcome, TurnReport,
+    UserMessage, WorkMode,
 };
 
 /// An event and its time, as a journal holds it.
@@ -129,6 +129,14 @@ pub enum SessionEvent {
         /// The call. Its id is unique in the conversation.
         call: ToolCall,
     },
+    /// A hook called a tool. The model is not told.
+    #[non_exhaustive]
+    OwnCall {
+        /// The call.
+        call: ToolCall,
+    },
+    /// The turn's changes so far were checked, or could not be.
+    Checked(Check),
     /// The reply is complete.
     #[non_exhaustive]
     ReplyFinished {

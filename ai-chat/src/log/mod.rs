@@ -22,7 +22,7 @@ pub use options::{
     ApprovalMode, CallLimits, EditorContext, Limits, Mode, SessionOptions, WorkMode,
 };
 pub(crate) use recorder::{Log, Recorder};
-pub use report::{CommandRun, FileSummary, Outcome, TurnReport};
+pub use report::{Check, CheckStatus, CommandRun, FileSummary, Outcome, TurnReport};
 pub use store::{
     MemoryStore, SessionFilter, SessionHeader, SessionId, SessionStore, SessionSummary,
     SessionWriter, StoreError, StoredSession,

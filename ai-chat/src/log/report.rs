@@ -72,6 +72,9 @@ pub struct TurnReport {
     pub not_undoable: Vec<String>,
     /// The commands that it ran.
     pub commands: Vec<CommandRun>,
+    /// Whether its changes work. `None` if it made none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
     /// Its model replies.
     pub steps: u32,
     /// Its tokens and cache hits, if the provider reported any.
@@ -98,4 +101,54 @@ pub struct CommandRun {
     pub command: String,
     /// Whether it ended well.
     pub succeeded: bool,
+}
+
+/// What Oriel itself knows of whether a turn's changes work, whatever the model says.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// How it went.
+    pub status: CheckStatus,
+    /// The command, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// Whether the user set or named that command.
+    #[serde(default)]
+    pub is_required: bool,
+}
+
+ai_support::named_enum! {
+    /// How a [`Check`] went.
+    pub enum CheckStatus {
+        /// The command succeeded after the last change.
+        Passed = "passed",
+        /// The command failed after the last change.
+        Failed = "failed",
+        /// It has not run since the last change, or there is none.
+        NotChecked = "not_checked",
+    }
+}
+
+impl Check {
+    pub(crate) const NONE: Self =
+        Self { status: CheckStatus::NotChecked, command: None, is_required: false };
+
+    /// Whether a check that the user set or named has failed.
+    pub fn fails_request(&self) -> bool {
+        self.is_required && self.status == CheckStatus::Failed
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(command) = &self.command else { return f.write_str("not checked") };
+        let command = ai_core::text::first_line(command, 200);
+        match self.status {
+            CheckStatus::Passed => write!(f, "check passed: {command}"),
+            CheckStatus::Failed => write!(f, "check failed: {command}"),
+            CheckStatus::NotChecked => {
+                write!(f, "not checked: {command} has not run since the last change")
+            }
+        }
+    }
 }

@@ -132,11 +132,12 @@ impl Session {
         let progress = self.state().progress;
         if progress.is_open {
             let mut events = progress.cancel_open_calls();
-            let unheard = progress.queued.into_iter().map(|text| Input::plain(text.into()).message);
+            let unheard =
+                progress.queued.iter().map(|text| Input::plain(text.as_str().into()).message);
             events.extend(unheard.map(SessionEvent::steered));
             events.push(SessionEvent::TurnFinished {
                 outcome: Outcome::Interrupted,
-                report: progress.report,
+                report: progress.net_report(),
             });
             recorder.write(events);
         }

@@ -57,7 +57,7 @@ fn mode(turn: &TurnContext) -> Mode {
 }
 
 async fn answer_of_hooks(turn: &TurnContext, pending: &PendingCall<'_>) -> Option<Answer> {
-    for hook in turn.hooks().ok()?.iter_mut() {
+    for mut hook in turn.hooks().each() {
         if let answer @ Some(_) = hook.before_question(turn, pending).await {
             return answer;
         }

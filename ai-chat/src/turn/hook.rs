@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use ai_core::{ModelRequest, ToolCall, ToolError, ToolSpec, async_trait};
 
+use super::hooks::Hooks;
 use super::{Brief, CallResult, TurnContext};
 use crate::approval::PendingCall;
 use crate::log::{Answer, ChatError, Limits, Outcome, UserMessage};
 
-/// Takes part in a conversation of a turn. Goal mode and the help for small models are hooks.
+/// Takes part in a conversation of a turn. Goal mode, checks and the help for small models are hooks.
 ///
 /// Each turn, and each sub-agent in it, gets new hooks. They are called in order, yours before
 /// Oriel's own, and an error fails the turn. A hook cannot call [`converse`](TurnContext::converse).
@@ -140,7 +141,7 @@ pub(crate) struct Extensions {
 }
 
 impl Extensions {
-    pub(super) fn new_hooks(&self) -> Vec<Box<dyn TurnHook>> {
-        self.hooks.iter().map(|make| make()).collect()
+    pub(super) fn new_hooks(&self) -> Hooks {
+        Hooks::new(self.hooks.iter().map(|make| make()))
     }
 }

@@ -9,6 +9,7 @@ mod by_prompt;
 pub(crate) mod calls;
 mod context;
 mod hook;
+mod hooks;
 mod hosts;
 mod inbox;
 mod offer;

@@ -74,7 +74,10 @@ async fn answer(
 
 /// The tool loop: one request and its calls after another.
 pub(super) async fn converse(turn: &TurnContext, mut brief: Brief) -> Result<Outcome, ChatError> {
-    for hook in turn.hooks()?.iter_mut() {
+    if turn.hooks().any_is_at_work() {
+        return Err(ChatError::Agent("a hook has entered the tool loop, which it must not".into()));
+    }
+    for mut hook in turn.hooks().each() {
         hook.start(turn, &mut brief).await?;
     }
     turn.asked().only_reads = brief.only_reads;
@@ -159,7 +162,7 @@ async fn take_steering(turn: &TurnContext) -> Result<bool, ChatError> {
 }
 
 async fn hear(turn: &TurnContext, message: &UserMessage) -> Result<(), ChatError> {
-    for hook in turn.hooks()?.iter_mut() {
+    for mut hook in turn.hooks().each() {
         hook.on_message(turn, message).await?;
     }
     Ok(())
@@ -170,6 +173,7 @@ fn preamble(turn: &TurnContext, brief: &Brief, tools: &[ToolSpec]) -> ModelReque
     let mut request = ModelRequest::default();
     request.system.clone_from(&brief.system);
     request.messages.clone_from(&brief.examples);
+    request.examples = brief.examples.len();
     request.tools = tools.to_vec();
     request.effort = turn.options().effort;
     if let Some(id) = &brief.prompt {
@@ -237,7 +241,7 @@ async fn attempt(
         }
         None => turn.conversation().append_to(&mut request.messages, with_images),
     }
-    for hook in turn.hooks()?.iter_mut() {
+    for mut hook in turn.hooks().each() {
         hook.before_request(turn, &mut request).await?;
     }
     reply(turn, &*brief.model, request).await
@@ -247,7 +251,7 @@ async fn attempt(
 ///
 /// A call is prepared only after the edits and commands before it have run, since its preview
 /// depends on them.
-async fn run_calls(
+pub(super) async fn run_calls(
     turn: &TurnContext,
     calls: &mut [ToolCall],
     offered: &[ToolSpec],
@@ -259,7 +263,7 @@ async fn run_calls(
         let mut reads = Vec::new();
         for call in group {
             let mut tool = calls::find_tool(turn, call, offered);
-            for hook in turn.hooks()?.iter_mut() {
+            for mut hook in turn.hooks().each() {
                 tool = hook.before_call(turn, call).await.and(tool);
             }
             let call = &*call;
@@ -284,7 +288,7 @@ async fn run_jobs(
     let (calls, jobs): (Vec<_>, _) = jobs.into_iter().unzip();
     let results = calls::in_parallel(jobs).await?;
     for (call, result) in calls.into_iter().zip(&results) {
-        for hook in turn.hooks()?.iter_mut() {
+        for mut hook in turn.hooks().each() {
             hook.after_call(turn, call, result).await?;
         }
     }
@@ -329,7 +333,7 @@ async fn after_step(
         FinishReason::Length if is_answer => return Ok(Flow::End(Outcome::OutputLimit)),
         _ => {}
     }
-    for hook in turn.hooks()?.iter_mut() {
+    for mut hook in turn.hooks().each() {
         let flow = hook.after_step(turn, step).await?;
         if flow != Flow::Pass {
             return Ok(flow);

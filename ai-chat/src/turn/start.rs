@@ -73,7 +73,7 @@ pub(crate) async fn begin(
 /// What changes from turn to turn goes in the user's message, so that provider caches hit.
 async fn notes(turn: &TurnContext) -> Result<Vec<String>, ChatError> {
     let mut notes = Vec::new();
-    for hook in turn.hooks()?.iter_mut() {
+    for mut hook in turn.hooks().each() {
         notes.extend(hook.notes(turn).await?);
     }
     Ok(notes)

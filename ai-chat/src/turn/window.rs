@@ -73,7 +73,7 @@ pub(super) async fn make_room(turn: &TurnContext, window: &mut Window) -> Result
 
 /// Tells the hooks, and has the compactor shorten the conversation.
 pub(crate) async fn shrink(turn: &TurnContext, room: Option<usize>) -> Result<bool, ChatError> {
-    for hook in turn.hooks()?.iter_mut() {
+    for mut hook in turn.hooks().each() {
         hook.before_compaction(turn, room.is_none()).await?;
     }
     turn.setup().extensions.compactor.shrink(turn, room).await

@@ -1,6 +1,7 @@
 //! All that a turn takes from outside itself.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use ai_core::{
@@ -91,6 +92,21 @@ pub(crate) trait World: Send + Sync {
         work: BoxFuture<'_, ToolOutput>,
     ) -> Result<CallResult, ChatError> {
         own_calls::run(turn, title, work).await
+    }
+
+    /// Takes back some of the turn's changes.
+    async fn take_back(
+        &self,
+        turn: &TurnContext,
+        title: &str,
+        changes: Range<usize>,
+    ) -> Result<CallResult, ChatError> {
+        own_calls::take_back(turn, title, changes).await
+    }
+
+    /// The id for a call of a tool that no model has made. `None` if it is not to be made.
+    fn name_own_call(&self, _: &TurnContext) -> Option<String> {
+        Some(ToolCall::fresh_id())
     }
 
     fn has_steering(&self, turn: &TurnContext) -> bool {

@@ -71,7 +71,9 @@ impl Response {
             SessionEvent::SteeringQueued { input } => {
                 return Some(ChangeKind::Queued(input.clone()));
             }
-            SessionEvent::ToolCalled { call } => return Some(self.add_call(call.clone())),
+            SessionEvent::ToolCalled { call } | SessionEvent::OwnCall { call } => {
+                return Some(self.add_call(call.clone()));
+            }
             SessionEvent::ToolOutput { call, text } => {
                 self.call(call)?.output.push_str(text);
                 return Some(ChangeKind::CallOutput(call.clone(), text.clone()));

@@ -7,8 +7,8 @@ use ai_support::Ends;
 
 use super::conversation::INTERRUPTED;
 use crate::log::{
-    ChangeCause, CommandRun, FileRecord, FileSummary, Mode, PlanStep, Record, SelectionReason,
-    SessionEvent, ToolStatus, TurnReport,
+    ChangeCause, Check, CheckStatus, CommandRun, FileRecord, FileSummary, Mode, PlanStep, Record,
+    SelectionReason, SessionEvent, StoredFile, ToolStatus, TurnReport,
 };
 
 /// How much of a stopped command's output becomes its result.
@@ -55,11 +55,22 @@ pub(crate) struct TurnProgress {
     /// Files in which the user has rejected edits.
     pub(crate) rejected_files: BTreeSet<String>,
     pub(crate) report: TurnReport,
+    /// The files that tools have edited, as opposed to those that commands have changed.
+    pub(crate) edited_files: BTreeSet<String>,
+    /// What its edits and commands have changed, in order, without the diffs.
+    pub(crate) changes: Vec<FileRecord>,
     /// Where each file is in the report.
-    reported: HashMap<String, usize>,
+    reported: HashMap<String, Reported>,
     open_calls: Vec<OpenCall>,
     /// The call that last began an edit.
     last_edit: String,
+}
+
+#[derive(Clone, Debug)]
+struct Reported {
+    at: usize,
+    /// Each content that the file has had, with the lines added and removed until then.
+    states: Vec<(Option<StoredFile>, usize, usize)>,
 }
 
 /// A call without a result.
@@ -91,7 +102,9 @@ impl SessionState {
             SessionEvent::Usage { usage } => {
                 *progress.report.usage.get_or_insert_default() += *usage
             }
-            SessionEvent::ToolCalled { call } => _ = progress.open(&call.id, within),
+            SessionEvent::ToolCalled { call } | SessionEvent::OwnCall { call } => {
+                _ = progress.open(&call.id, within)
+            }
             SessionEvent::ToolStarted { call, effect, command, .. } => {
                 progress.start(call, within, *effect, command.clone())
             }
@@ -137,6 +150,7 @@ impl SessionState {
                 self.editor_fingerprint.clone_from(fingerprint)
             }
             SessionEvent::Compacted { .. } => self.editor_fingerprint = None,
+            SessionEvent::Checked(check) => progress.report.check = Some(check.clone()),
             SessionEvent::PlanUpdated { steps } => self.plan.clone_from(steps),
             SessionEvent::ChangesStarted { cause, files, call } => {
                 let call = call.as_ref().unwrap_or(&progress.last_edit).clone();
@@ -179,6 +193,7 @@ impl SessionState {
         let progress = &mut self.progress;
         match cause {
             ChangeCause::Edit | ChangeCause::Command => {
+                progress.edited_files.extend(paths.clone().filter(|_| cause == ChangeCause::Edit));
                 self.changed_files.extend(paths);
                 progress.add_to_report(files);
             }
@@ -252,14 +267,38 @@ impl TurnProgress {
     }
 
     fn add_to_report(&mut self, files: Vec<FileRecord>) {
-        let summaries = &mut self.report.files;
-        for FileRecord { path, added, removed, .. } in files {
-            let at = *self.reported.entry(path.clone()).or_insert(summaries.len());
-            if at == summaries.len() {
-                summaries.push(FileSummary { path, added: 0, removed: 0 });
-            }
-            summaries[at].added += added;
-            summaries[at].removed += removed;
+        if !files.is_empty() {
+            self.report.check.get_or_insert(Check::NONE).status = CheckStatus::NotChecked;
         }
+        let summaries = &mut self.report.files;
+        for mut file in files {
+            let Reported { at, states } =
+                self.reported.entry(file.path.clone()).or_insert_with(|| {
+                    summaries.push(FileSummary { path: file.path.clone(), added: 0, removed: 0 });
+                    Reported { at: summaries.len() - 1, states: vec![(file.before.clone(), 0, 0)] }
+                });
+            let summary = &mut summaries[*at];
+            // An edit that was taken back counts for nothing.
+            match states.iter().position(|(state, ..)| *state == file.after) {
+                Some(earlier) => states.truncate(earlier + 1),
+                None => states.push((
+                    file.after.clone(),
+                    summary.added + file.added,
+                    summary.removed + file.removed,
+                )),
+            }
+            (_, summary.added, summary.removed) = states[states.len() - 1];
+            file.diff = String::new();
+            self.changes.push(file);
+        }
+    }
+
+    /// The report, without the files that are as they were.
+    pub(crate) fn net_report(&self) -> TurnReport {
+        let mut report = self.report.clone();
+        report
+            .files
+            .retain(|file| self.reported.get(&file.path).is_none_or(|it| it.states.len() > 1));
+        report
     }
 }

@@ -80,7 +80,7 @@ impl Transcript {
         let (mut within, event) = event.innermost();
         let mut changes = Vec::new();
         match event {
-            SessionEvent::ToolCalled { call } => {
+            SessionEvent::ToolCalled { call } | SessionEvent::OwnCall { call } => {
                 self.open_calls.push((call.id.clone(), within.clone()))
             }
             // A sub-agent's approvals are not wrapped.

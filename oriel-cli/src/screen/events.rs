@@ -4,8 +4,8 @@ use std::io::{self, IsTerminal};
 
 use oriel::ai::{Effect, ModelEvent, Progress, text};
 use oriel::chat::{
-    CallStage, Change, ChangeKind, Denial, Outcome, ResponsePart, SessionEvent, ToolPart,
-    ToolStatus, Transcript, TurnReport,
+    CallStage, Change, ChangeKind, CheckStatus, Denial, Outcome, ResponsePart, SessionEvent,
+    ToolPart, ToolStatus, Transcript, TurnReport,
 };
 
 use super::answer::Answer;
@@ -193,6 +193,14 @@ impl Printer {
                 summary.extend(usage.cost_text().map(|cost| format!(", {cost}")));
             }
             line(Style::Dim, &summary);
+        }
+        if let Some(check) = &report.check {
+            let style = match check.status {
+                CheckStatus::Passed => Style::Green,
+                CheckStatus::Failed => Style::Red,
+                _ => Style::Yellow,
+            };
+            line(style, &check.to_string());
         }
     }
 

@@ -1,7 +1,7 @@
 //! The small things in a conversation, as rows.
 
 use oriel::ai::{Preview, Progress, text};
-use oriel::chat::{Approval, Ask, PlanStep, StepStatus, TurnReport};
+use oriel::chat::{Approval, Ask, CheckStatus, PlanStep, StepStatus, TurnReport};
 
 use super::diff;
 use super::line::{Line, Look};
@@ -82,7 +82,21 @@ pub(super) fn report(report: &TurnReport, width: usize) -> Vec<Line> {
             &format!("{steps} step{s} · {input} tokens in{cached} · {output} out{cost}"),
         )
     });
-    changed.chain(more).chain(lost).chain(usage).flat_map(|line| line.wrap(width)).collect()
+    let check = report.check.as_ref().map(|check| {
+        let look = match check.status {
+            CheckStatus::Passed => Look::GREEN,
+            CheckStatus::Failed => Look::RED,
+            _ => Look::YELLOW,
+        };
+        Line::new(look, &check.to_string())
+    });
+    changed
+        .chain(more)
+        .chain(lost)
+        .chain(usage)
+        .chain(check)
+        .flat_map(|line| line.wrap(width))
+        .collect()
 }
 
 pub(super) fn tokens(count: u64) -> String {

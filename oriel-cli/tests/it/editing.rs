@@ -65,7 +65,7 @@ fn the_sample_project_is_finished_and_then_rewound_to_its_original_bytes() {
     );
     let report = "changed src/format.rs (+1 -2)\nchanged src/discount.rs (+1 -3)\nchanged docs/notes.md (+1 -0)\n\
                   changed src/line.rs (+1 -1)\nran cargo test --offline (failed)\nran cargo test --offline\nran cargo test --offline\n\
-                  openai/mock: 8 steps, 800 tokens in, 80 out\n";
+                  openai/mock: 8 steps, 800 tokens in, 80 out\ncheck passed: cargo test --offline\n";
     assert!(ran.stderr.ends_with(report), "{}", ran.stderr);
 
     assert!(scene.oriel(&["run", "--continue", "/review"]).stdout.contains("src/line.rs, hunk 1"));
@@ -157,4 +157,19 @@ fn lint_runs_the_configured_linter_under_the_same_approvals() {
     assert!(scene.sent()[2].contains("nobody can be asked"));
     scene.oriel(&["run", "--allow", "cat", "Go"]);
     assert_eq!(scene.sent()[2], "exit status 0\nINSIDE-A");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_named_check_has_the_last_word_and_decides_the_exit_status() {
+    for (new, status, line) in [("two", 0, "check passed"), ("too", 1, "check failed")] {
+        let scene = Scene::new([edit("n.txt", "one", new), done(), done()]);
+        scene.write("n.txt", "one\n");
+        scene.write("check.sh", "grep -q two n.txt");
+        let ran = scene.oriel(&["run", "--approval", "yolo", "Make `sh check.sh` pass"]);
+        assert_eq!(
+            (ran.status, ran.stderr.lines().last()),
+            (Some(status), Some(&*format!("{line}: sh check.sh")))
+        );
+    }
 }

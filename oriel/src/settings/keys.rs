@@ -104,7 +104,7 @@ pub(super) const KEYS: &[SettingKey] = &[
     guarded("sandbox.writable", Additive, "Further folders that sandboxed commands may write to"),
     key("sandbox.hidden", Additive, "Further files and folders that they may not see"),
     guarded("lint.command", Single, "The project's linter, for the lint tool"),
-    guarded("check.command", Single, "What has to succeed before a turn in goal mode ends"),
+    guarded("check.command", Single, "What is run after edits, and has to succeed in goal mode"),
     key("index.enabled", Single, "Whether there is a code index (true)"),
     guarded("index.max_files", Single, "A workspace with more files is not indexed (50,000)"),
     guarded("index.max_megabytes", Single, "Nor is one with more text (512)"),

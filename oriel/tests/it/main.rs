@@ -7,6 +7,8 @@ mod arguments;
 #[cfg(unix)]
 mod background;
 #[cfg(unix)]
+mod checks;
+#[cfg(unix)]
 mod claude_files;
 mod clients;
 mod customizing;
@@ -28,6 +30,8 @@ mod overwriting;
 mod permissions;
 mod provider_errors;
 mod recordings;
+#[cfg(unix)]
+mod repairing;
 mod replay;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -31,7 +31,15 @@ impl Shell {
         Self::at(Place::new(files), approval).await
     }
 
-    pub(crate) async fn at(mut place: Place, approval: ApprovalMode) -> Self {
+    pub(crate) async fn at(place: Place, approval: ApprovalMode) -> Self {
+        Self::with_size(place, approval, false).await
+    }
+
+    pub(crate) async fn with_size(
+        mut place: Place,
+        approval: ApprovalMode,
+        is_small: bool,
+    ) -> Self {
         for (variable, name) in [("HOME", "user"), ("TMPDIR", "tmp")] {
             if place.variables.iter().any(|(set, _)| *set == variable) {
                 continue;
@@ -44,6 +52,7 @@ impl Shell {
         let waiting = steps.clone();
         let next = move |_: &_| waiting.lock().unwrap().pop_front().unwrap_or_else(done);
         let mut info = ModelInfo::new("test/model");
+        info.small = is_small;
         info.set(Capability::Images, true);
         let model = ScriptedModel::from_fn(info, next);
         let (oriel, session) = place.with_model(&model).await;

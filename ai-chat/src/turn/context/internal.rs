@@ -1,5 +1,6 @@
 //! What the crate's own code has of the running turn: its state, its models and its journal.
 
+use std::ops::Range;
 use std::sync::MutexGuard;
 
 use ai_core::{LanguageModel, ModelRequest, ModelStream, Origin, ResolvedPrompt};
@@ -10,7 +11,8 @@ use crate::approval::Choices;
 use crate::edits::Writer;
 use crate::input::Input;
 use crate::log::{ChatError, Outcome, SelectionReason, SessionEvent, UserMessage};
-use crate::turn::{DELEGATING, TurnHook, World};
+use crate::turn::hooks::Hooks;
+use crate::turn::{CallResult, DELEGATING, World};
 use crate::view::{Conversation, SessionState};
 
 use super::{Asked, TurnContext, TurnSetup};
@@ -49,13 +51,8 @@ impl TurnContext {
         lock(&self.setup().approver.choices)
     }
 
-    /// This conversation's hooks. It fails in the middle of one, where waiting would never end.
-    pub(in crate::turn) fn hooks(
-        &self,
-    ) -> Result<tokio::sync::MutexGuard<'_, Vec<Box<dyn TurnHook>>>, ChatError> {
-        let problem =
-            |_| ChatError::Agent("a hook has entered the tool loop, which it must not".into());
-        self.scope.hooks.try_lock().map_err(problem)
+    pub(in crate::turn) fn hooks(&self) -> &Hooks {
+        &self.scope.hooks
     }
 
     pub(crate) async fn select(
@@ -129,6 +126,24 @@ impl TurnContext {
     /// Records, with each later request, something that shapes it and cannot be looked up again.
     pub(crate) fn note_circumstance(&self, key: &str, value: &str) {
         lock(&self.shared.circumstances).insert(key.to_owned(), value.to_owned());
+    }
+
+    /// Looks at something outside the turn that shapes it. That is recorded, since it may change.
+    pub(crate) async fn observe(&self, key: &str, look: impl Future<Output = bool> + Send) -> bool {
+        let holds = self.world().observe(key, look.boxed()).await;
+        if holds {
+            self.note_circumstance(key, "true");
+        }
+        holds
+    }
+
+    /// Takes back a range of the turn's [changes](crate::view::TurnProgress::changes), and shows that as a call.
+    pub(crate) async fn take_back(
+        &self,
+        title: &str,
+        changes: Range<usize>,
+    ) -> Result<CallResult, ChatError> {
+        self.world().take_back(self, title, changes).await
     }
 
     /// Sends a request. Every request of a turn goes through here.

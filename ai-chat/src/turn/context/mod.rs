@@ -16,8 +16,9 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::{Brief, CHECK, CallResult, Extensions, FOCUS, Inbox, Roster, TurnHook, World};
-use super::{reply, run};
+use super::hooks::Hooks;
+use super::{Brief, CHECK, CallResult, Extensions, FOCUS, Inbox, Roster, World};
+use super::{own_calls, reply, run};
 use crate::approval::{Approver, Ask, Question};
 use crate::edits::Edits;
 use crate::input::{Parser, SlowVariables};
@@ -72,7 +73,7 @@ struct Scope {
     /// The calls that led to this sub-agent, outermost first.
     calls: Vec<String>,
     conversation: Mutex<Conversation>,
-    hooks: tokio::sync::Mutex<Vec<Box<dyn TurnHook>>>,
+    hooks: Hooks,
     asked: Mutex<Asked>,
 }
 
@@ -104,7 +105,7 @@ impl TurnContext {
         circumstances.extend(setup.options.check_command.clone().map(|it| (CHECK.to_owned(), it)));
         let scope = Scope {
             conversation: conversation.into(),
-            hooks: setup.extensions.new_hooks().into(),
+            hooks: setup.extensions.new_hooks(),
             ..Scope::default()
         };
         let shared = Shared {
@@ -129,7 +130,7 @@ impl TurnContext {
     /// The context for a sub-agent that `call` starts, with a conversation of its own.
     pub(crate) fn nested(&self, call: &str, message: UserMessage) -> Self {
         let calls = [self.calls(), &[call.to_owned()]].concat();
-        let hooks = self.setup().extensions.new_hooks().into();
+        let hooks = self.setup().extensions.new_hooks();
         let scope = Arc::new(Scope { calls, hooks, ..Scope::default() });
         let nested = Self { scope, message: message.clone().into(), ..self.clone() };
         nested.emit(SessionEvent::steered(message));
@@ -178,7 +179,7 @@ impl TurnContext {
 
     /// What the turn has done so far, sub-agents included.
     pub fn report(&self) -> TurnReport {
-        self.state().progress.report.clone()
+        self.state().progress.net_report()
     }
 
     /// The turn's one value of type `T`, which its hooks, tools and sub-agents share.
@@ -295,6 +296,17 @@ impl TurnContext {
     /// model is not told. The result's text has at most about `max_bytes`.
     pub async fn check(&self, command: &str, max_bytes: usize) -> Result<CallResult, ChatError> {
         self.world().check(self, command, max_bytes).await
+    }
+
+    /// Calls a tool as the model would: past the other hooks, the rules and the user, and in the sandbox.
+    /// The user sees the call, and the model is not told. The result's text has at most about `max_bytes`.
+    pub async fn call_tool(
+        &self,
+        name: &str,
+        arguments: serde_json::Value,
+        max_bytes: usize,
+    ) -> Result<CallResult, ChatError> {
+        own_calls::call_tool(self, name, arguments, max_bytes).await
     }
 
     /// Does work of your own, such as a hook's program, and shows it as a call with this title. What it changes
