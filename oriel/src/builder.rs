@@ -12,6 +12,7 @@ use ai_history::{DiskTracker, JournalStore};
 use ai_terminal::LocalTerminal;
 use ai_workspace_agent::{BufferedWorkspace, Buffers, DiskWorkspace, Instructions, Lint};
 
+use crate::agent_limits::AgentLimits;
 use crate::hooks::Hooks;
 use crate::search::Search;
 use crate::settings::{SettingsFile, passwords_in_git_settings};
@@ -256,6 +257,9 @@ impl OrielBuilder {
         if let Some(hooks) = &hooks {
             chat = hooks.add_to(chat);
         }
+        // This comes after the user's hooks, which may change a call.
+        let sample = settings.rule("");
+        chat = chat.hook(move || AgentLimits { sample: sample.clone() });
         let mut tracker = DiskTracker::temporary();
         if let Some((folders, workspace)) = &settings.places {
             let mut store = JournalStore::new(folders.data.join("sessions"));

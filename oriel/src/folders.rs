@@ -20,6 +20,11 @@ impl Settings {
         ai = self.environment.home().into_iter().fold(ai, AiBuilder::home);
         ai =
             self.permissions().excluded_patterns().iter().fold(ai, |ai, it| ai.exclude_pattern(it));
+        ai = self
+            .permissions()
+            .guarded_patterns()
+            .iter()
+            .fold(ai, |ai, it| ai.exclude_unless_named(it));
         if let Some((folders, _)) = &self.places {
             ai = self.claude_folder().into_iter().fold(ai, AiBuilder::claude_folder);
             ai = self

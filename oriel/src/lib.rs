@@ -34,6 +34,7 @@
 //!
 //! The feature `client`, off by default, lets the providers take over a client of async-openai or ollama-rs.
 
+mod agent_limits;
 mod agents;
 mod builder;
 mod cache;

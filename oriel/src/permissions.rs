@@ -34,16 +34,7 @@ impl Settings {
     }
 
     pub(crate) fn rule(&self, written: &str) -> Rule {
-        let written = written.trim();
-        let (tool, rest) = written.split_once('(').unwrap_or((written, ""));
-        let specifier = rest.strip_suffix(')').unwrap_or(rest).trim();
-        Rule {
-            written: written.to_owned(),
-            tool: tool.trim().to_owned(),
-            specifier: (!matches!(specifier, "" | "*")).then(|| specifier.to_owned()),
-            root: self.resolve_path(""),
-            home: self.resolve_path("~"),
-        }
+        Rule::new(written, self.resolve_path(""), self.resolve_path("~"))
     }
 }
 
@@ -71,6 +62,15 @@ impl Permissions {
         self.unreadable().filter_map(Rule::pattern_in_workspace).collect()
     }
 
+    /// What may be read there only with the user's approval.
+    pub(crate) fn guarded_patterns(&self) -> Vec<String> {
+        self.ask
+            .iter()
+            .filter(|rule| rule.tool == "Read")
+            .filter_map(Rule::pattern_in_workspace)
+            .collect()
+    }
+
     /// What may not be read outside it, as far as that is plain paths.
     pub(crate) fn hidden_paths(&self) -> Vec<PathBuf> {
         let paths = self.unreadable().filter_map(Rule::absolute_pattern);
@@ -89,14 +89,7 @@ impl Permissions {
         let rules: Vec<_> = self.allow.iter().filter(|rule| rule.is_for(pending.call)).collect();
         match pending.preview {
             _ if rules.iter().any(|rule| rule.specifier.is_none()) => true,
-            Preview::Command(command) => {
-                let is_allowed =
-                    |words: &Vec<_>| rules.iter().any(|rule| rule.fits_command(&joined(words)));
-                command.parsed
-                    && command.concern.is_none()
-                    && !command.commands.is_empty()
-                    && command.commands.iter().all(is_allowed)
-            }
+            Preview::Command(command) => Rule::cover(rules, command),
             Preview::Changes(changes) => changes
                 .changes()
                 .iter()
@@ -126,7 +119,52 @@ impl ApprovalPolicy for Permissions {
 }
 
 impl Rule {
-    fn is_for(&self, call: &ToolCall) -> bool {
+    fn new(written: &str, root: PathBuf, home: PathBuf) -> Self {
+        let written = written.trim();
+        let (tool, rest) = written.split_once('(').unwrap_or((written, ""));
+        let specifier = rest.strip_suffix(')').unwrap_or(rest).trim();
+        Self {
+            written: written.to_owned(),
+            tool: tool.trim().to_owned(),
+            specifier: (!matches!(specifier, "" | "*")).then(|| specifier.to_owned()),
+            root,
+            home,
+        }
+    }
+
+    /// Another rule for the same workspace and home.
+    pub(crate) fn like(&self, written: &str) -> Self {
+        Self::new(written, self.root.clone(), self.home.clone())
+    }
+
+    pub(crate) fn written(&self) -> &str {
+        &self.written
+    }
+
+    pub(crate) fn is_whole_tool(&self) -> bool {
+        self.specifier.is_none()
+    }
+
+    /// Whether each command of a line fits one of `rules`.
+    pub(crate) fn cover<'a>(
+        rules: impl IntoIterator<Item = &'a Self> + Clone,
+        command: &ShellCommand,
+    ) -> bool {
+        let fits = |words: &Vec<_>| {
+            rules.clone().into_iter().any(|rule| rule.fits_command(&joined(words)))
+        };
+        command.parsed
+            && command.concern.is_none()
+            && !command.commands.is_empty()
+            && command.commands.iter().all(fits)
+    }
+
+    pub(crate) fn fits_host(&self, host: &str) -> bool {
+        let domain = self.specifier.as_ref().and_then(|it| it.strip_prefix("domain:"));
+        domain.is_some_and(|domain| fits_wildcards(&domain.to_lowercase(), host))
+    }
+
+    pub(crate) fn is_for(&self, call: &ToolCall) -> bool {
         let names = match &*self.tool {
             "Edit" | "Write" | "MultiEdit" => ["Edit", "Write"].map(tools_called).concat(),
             "Bash" => vec!["run_command".to_owned()],
@@ -139,7 +177,10 @@ impl Rule {
     fn stops(&self, pending: &PendingCall<'_>) -> bool {
         match (pending.preview, self.specifier.as_ref().and_then(|it| it.strip_prefix("domain:"))) {
             // Also where a sandboxed command wants the host.
-            (Preview::Host(host), Some(domain)) => fits_wildcards(&domain.to_lowercase(), host),
+            (Preview::Host(host), Some(_)) => self.fits_host(host),
+            _ if self.tool == "Read" && self.specifier.is_some() && self.is_named_by(pending) => {
+                true
+            }
             _ if !self.is_for(pending.call) => false,
             (Preview::Command(command), _) => self.fits_any_part(command),
             (Preview::Changes(changes), _) => {
@@ -147,6 +188,21 @@ impl Rule {
             }
             _ => self.touches(pending.call),
         }
+    }
+
+    /// Whether a search, an edit or a command names a file that fits. Any of them can show what that holds.
+    fn is_named_by(&self, pending: &PendingCall<'_>) -> bool {
+        let fits = |path: &str| !path.is_empty() && self.fits_path(&self.root.join(path));
+        let text = |name: &str| pending.call.arguments.get(name).and_then(|it| it.as_str());
+        if let Preview::Command(command) = pending.preview {
+            let words = command.commands.iter().flat_map(|words| words.iter().skip(1)).flatten();
+            return words.filter_map(|word| word.rsplit(':').next()).any(fits);
+        } else if matches!(&*pending.call.name, "grep" | "lint") {
+            let path = text("path").unwrap_or_default();
+            let file = text("glob").or(text("include")).map(|glob| self.root.join(path).join(glob));
+            return fits(path) || file.is_some_and(|file| self.fits_path(&file));
+        }
+        ai_workspace_agent::touched_files(pending.call).iter().any(|file| fits(&file.path))
     }
 
     /// Whether it takes in any part of a call, going by its arguments.
@@ -189,7 +245,7 @@ impl Rule {
         }
     }
 
-    fn fits_path(&self, path: &Path) -> bool {
+    pub(crate) fn fits_path(&self, path: &Path) -> bool {
         let (pattern, base) = match (self.pattern_in_workspace(), self.absolute_pattern()) {
             (Some(pattern), _) if path.starts_with(&self.root) => (pattern, &*self.root),
             (_, Some(pattern)) => (pattern.to_string_lossy().into_owned(), Path::new("/")),

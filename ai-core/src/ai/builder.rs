@@ -197,6 +197,13 @@ impl AiBuilder {
         self
     }
 
+    /// The same, but a tool that is given such a file's plain path can use it. This is for files that an
+    /// approval policy guards by name: listings, searches and sandboxed commands would get past that.
+    pub fn exclude_unless_named(mut self, pattern: &str) -> Self {
+        self.policy.exclude_unless_named(pattern);
+        self
+    }
+
     /// Sets what `~` stands for in a path. Without this, such a path is refused.
     pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
         self.policy.home = Some(folder.into());

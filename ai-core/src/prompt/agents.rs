@@ -32,6 +32,8 @@ pub struct CustomAgent {
     /// The tools that its file gives it, besides those that its prompt names. `*` at the end of a name
     /// stands for any text.
     pub tools: Option<Vec<String>>,
+    /// The same list as it was written, with any patterns, as in `Bash(git diff:*)`.
+    pub tool_rules: Vec<String>,
     /// Those of them that it does not get after all.
     pub without_tools: Vec<String>,
     /// The skills that it starts with.
@@ -68,11 +70,22 @@ impl CustomAgent {
             prompt,
             file: file.to_owned(),
             tools: listed_tools(front, "tools"),
+            tool_rules: tool_rules(front),
             without_tools,
             skills: front.list("skills").unwrap_or_default(),
             max_steps: front.text("maxturns").and_then(|it| it.parse().ok()),
         }
     }
+}
+
+fn tool_rules(front: &FrontMatter) -> Vec<String> {
+    let mut rules = Vec::new();
+    for piece in front.list("tools").iter().flatten().flat_map(|item| item.split_inclusive(')')) {
+        let (names, pattern) = piece.split_at(piece.find('(').unwrap_or(piece.len()));
+        rules.extend(names.split_whitespace().map(str::to_owned));
+        rules.last_mut().into_iter().for_each(|last| last.push_str(pattern));
+    }
+    rules
 }
 
 #[derive(Default, Deserialize)]

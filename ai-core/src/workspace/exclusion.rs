@@ -13,13 +13,21 @@ use super::{Entry, FileError, Workspace};
 pub(super) struct Exclusions<'a> {
     workspace: &'a dyn Workspace,
     policy: &'a Arc<Policy>,
+    /// The path is asked for by its plain name, so that a rule on that name has seen it.
+    pub(super) is_named: bool,
     ignore_files: HashMap<PathBuf, Option<Arc<IgnoreFile>>>,
     rules: HashMap<PathBuf, FolderRules>,
 }
 
 impl<'a> Exclusions<'a> {
     pub(super) fn new(workspace: &'a dyn Workspace, policy: &'a Arc<Policy>) -> Self {
-        Self { workspace, policy, ignore_files: HashMap::new(), rules: HashMap::new() }
+        Self {
+            workspace,
+            policy,
+            is_named: false,
+            ignore_files: HashMap::new(),
+            rules: HashMap::new(),
+        }
     }
 
     /// What is at `path`. The same call to the workspace rules out ignore files on the way there.
@@ -72,7 +80,12 @@ impl<'a> Exclusions<'a> {
             self.rules
                 .insert(folder.to_owned(), FolderRules::new(self.policy, root, folder, files));
         }
-        Ok(self.rules[folder].excludes(name, is_folder))
+        let rules = &self.rules[folder];
+        Ok(if self.is_named {
+            rules.excludes_even_if_named(name, is_folder)
+        } else {
+            rules.excludes(name, is_folder)
+        })
     }
 
     async fn read_ignore_file(&self, folder: &Path) -> Result<Option<Arc<IgnoreFile>>, FileError> {

@@ -140,6 +140,7 @@ impl Files {
         let root = self.root_of(&real).ok_or_else(|| FileError::Outside(shown()))?;
         let mut exclusions = self.exclusions();
         let is_folder = exclusions.look_at(root, &real).await == Some(Entry::Folder);
+        exclusions.is_named = self.root()?.join(given) == real;
 
         // A link must not reach an excluded file, and an excluded name must not be a way in.
         let mut excluded = exclusions.cover(root, &real, is_folder).await?;

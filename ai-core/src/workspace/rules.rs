@@ -24,6 +24,8 @@ pub(crate) struct Policy {
     pub(crate) home: Option<PathBuf>,
     /// Patterns from a root.
     excluded: Vec<Gitignore>,
+    /// The same, for files that can still be asked for by their plain name.
+    by_name_only: Vec<Gitignore>,
     /// Files that are no secrets, whatever their names.
     revealed: Vec<Gitignore>,
 }
@@ -38,6 +40,11 @@ impl Policy {
     pub(crate) fn exclude(&mut self, pattern: &str) {
         let mut builder = pattern_builder();
         self.excluded.extend(builder.add_line(None, pattern).and_then(|it| it.build()));
+    }
+
+    pub(crate) fn exclude_unless_named(&mut self, pattern: &str) {
+        self.by_name_only
+            .extend(pattern_builder().add_line(None, pattern).and_then(|it| it.build()));
     }
 
     /// The folders whose ignore files count in `folder`, which is `root` or lies below it.
@@ -182,6 +189,16 @@ impl FolderRules {
 
     /// Whether what has this name in the folder is excluded.
     pub fn excludes(&self, name: &OsStr, is_folder: bool) -> bool {
+        let fits = |pattern: &Gitignore| {
+            let path = self.folder.join(name);
+            path.strip_prefix(&self.root).is_ok_and(|below| {
+                pattern.matched_path_or_any_parents(below, is_folder).is_ignore()
+            })
+        };
+        self.policy.by_name_only.iter().any(fits) || self.excludes_even_if_named(name, is_folder)
+    }
+
+    pub(super) fn excludes_even_if_named(&self, name: &OsStr, is_folder: bool) -> bool {
         let is_secret = self.is_in_secret_folder || is_secret_name(name, is_folder);
         let has_rules =
             self.ignore_files.len() + self.hidden.len() + self.policy.excluded.len() > 0;

@@ -31,7 +31,12 @@ async fn a_damaged_or_outdated_cache_is_rebuilt() {
     for bad in [flipped(good.len() / 2), flipped(14), good[..good.len() - 9].to_vec(), Vec::new()] {
         // The last model may still have the file mapped, so it is replaced and not overwritten.
         fs::write(path.with_extension("bad"), bad).unwrap();
-        fs::rename(path.with_extension("bad"), &path).unwrap();
+        // Windows refuses even that until the model's threads have ended.
+        let replace = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            fs::rename(path.with_extension("bad"), &path).is_ok()
+        };
+        assert!((0..1000).any(replace));
         assert!(notices(&tiny.model().await).await.starts_with("Preparing the model again"));
         assert_eq!(ask(&tiny.model().await, &request("Hi", 8)).await, expected);
     }

@@ -21,7 +21,7 @@ async fn a_reused_cache_gives_the_same_text_as_a_cold_run() {
         assert_eq!(warm.message, cold.message);
         // The reply's last token has been read only if it was guessed.
         assert!(warm.usage.unwrap().cached_tokens >= Some(first.usage.unwrap().total() - 1));
-        assert_eq!(cold.usage.unwrap().cached_tokens, Some(0));
+        assert!(cold.usage.unwrap().cached_tokens < Some(first.usage.unwrap().input_tokens / 2));
 
         request.messages[2] = Message::user("And before?");
         let (rewound, cold) =

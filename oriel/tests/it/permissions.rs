@@ -118,3 +118,57 @@ async fn a_rule_knows_a_tool_whose_name_had_to_be_changed() {
         assert!(said.contains("nobody can be asked"), "{rule}: {said}");
     }
 }
+
+#[tokio::test]
+async fn a_file_that_is_asked_about_is_shown_by_no_other_way() {
+    let shell = with(ApprovalMode::Auto, json!({ "ask": ["Read(./private/**)"] })).await;
+    shell.as_user("ln -s private/pay.txt link");
+    let grep = |arguments| Step::call("grep", arguments);
+    let by_name = [
+        read("./private/pay.txt"),
+        grep(json!({ "pattern": "RIV", "path": "private/pay.txt" })),
+        grep(json!({ "pattern": "RIV", "glob": "private/pay.txt" })),
+        crate::shell::run("cat private/pay.txt"),
+    ];
+    for call in by_name {
+        assert!(shell.call(call).await.contains("has it asked each time"));
+    }
+    for call in [
+        grep(json!({ "pattern": "RIV" })),
+        read("docs/../private/pay.txt"),
+        read("link"),
+        crate::shell::run("cat p*/*"),
+    ] {
+        shell.call(call).await;
+    }
+    assert!(!shell.sent_or_stored().contains("PRIVATE"));
+
+    shell.session.on_ask(|ask| {
+        if let oriel::chat::Ask::Approval(approval) = ask {
+            approval.answer(oriel::chat::Answer::Once);
+        }
+    });
+    assert!(shell.call(read("private/pay.txt")).await.contains("PRIVATE"));
+}
+
+#[tokio::test]
+async fn a_pattern_in_an_agents_tools_limits_them() {
+    let agent = "---\nname: scribe\ndescription: x\ntools: Read, Bash(echo *), Bash(ls), Edit(docs/**)\n---\nWrite.";
+    let shell =
+        Shell::new(ApprovalMode::Yolo, &[(".claude/agents/scribe.md", agent), ("docs/b.md", "b")])
+            .await;
+    let run = crate::shell::run;
+    let calls = [
+        (run("echo a && ls"), true),
+        (run("echo a && touch x"), false),
+        (run("echo a > x"), false),
+        (edit("docs/b.md", "b", "c"), true),
+        (edit("docs/../a.txt", "one", "two"), false),
+        (read("a.txt"), true),
+    ];
+    for (number, (call, is_allowed)) in calls.into_iter().enumerate() {
+        shell.turn("@scribe Go", [call]).await;
+        assert_eq!(!shell.last_result().contains("may only use"), is_allowed, "{number}");
+    }
+    assert!(shell.text("a.txt") == "one\n" && !shell.place.work.join("x").exists());
+}

@@ -36,8 +36,9 @@ async fn what_does_not_help_is_taken_back_and_only_the_repair_is_left() {
             ("check.sh", &CHECK.replace(". ./lib.sh", "eval \"$(tr -d '\\r' < lib.sh)\"")),
         ])
         .await;
-        let steps =
-            [read("lib.sh"), function("$1 * 9"), function("$1 * 9"), code("total=$(($1 + $2))")];
+        // After the whole function, its lines are asked for from the last one up.
+        let lines = ["echo shop", "echo $total", "total=$(($1 + $2))"].map(code);
+        let steps = [read("lib.sh"), function("$1 * 9")].into_iter().chain(lines);
         let end = shell.turn(REQUEST, steps).await;
         assert_eq!(shell.text("lib.sh"), original.replace(" - ", " + "));
         assert!(
