@@ -47,6 +47,8 @@ export class Configuration {
     const turn = ++this.#shows;
     this.#id = id;
     this.root.classList.toggle("shows-detail", !query.has("prompts"));
+    // An editor from the last visit is about to be replaced, and what is done in it would not show.
+    this.#detail.querySelector(".prompt")?.remove();
     const [contents] = await Promise.all([id ? this.#prompt(id) : this.#agentCards(), this.#load()]);
     if (turn !== this.#shows) return;
     const loose = id ? [] : this.#known.problems.map((it) => h("p", "error", `${it.file}:${it.line}: ${it.problem}`));

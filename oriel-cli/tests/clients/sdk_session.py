@@ -115,7 +115,7 @@ async def main():
         assert (listed.session_id, listed.title) == (session, "Change it")
         await agent.load_session(cwd=str(WORK), session_id=session, mcp_servers=[])
         await until(lambda: "Cut short" in editor.said)
-        assert editor.said.startswith("Change it|Done.|Wait|"), editor.said
+        assert editor.said.startswith("Change it|Done.|\n\n> not checked|Wait|"), editor.said
         assert (await prompt("Go on")).stop_reason == "end_turn"
         await agent.set_session_mode(session_id=session, mode_id="plan")
         await agent.close_session(session_id=session)
