@@ -3,7 +3,7 @@
 //! The first request downloads the weights from a Hugging Face hub, quantises them and caches the
 //! result, reporting each step as a [`ModelEvent`](ai_core::ModelEvent). After that the model
 //! needs no network. It runs on the CPU on threads of its own, and llguidance holds
-//! tool calls and JSON answers to their schemas.
+//! tool calls and JSON answers to their schemas. A request to fill in a gap gets the rest of one line.
 //!
 //! ```no_run
 //! use ai_core::{ModelRequest, Provider, Reply};

@@ -163,3 +163,16 @@ async fn a_claim_with_no_edit_behind_it_is_put_right() {
     );
     assert!(end.report.check.unwrap().fails_request());
 }
+
+#[tokio::test]
+async fn a_repair_that_mends_some_of_the_projects_tests_is_not_held_to_the_others() {
+    let shell = shell(&[("Makefile", "test:\n\tsh check.sh; false\n")]).await;
+    let end = shell
+        .turn("sum gives a wrong result", [read("lib.sh"), edit("lib.sh", "$1 - $2", "$1 + $2")])
+        .await;
+    assert_eq!(
+        (shell.text("lib.sh"), shell.model.requests().len()),
+        (CODE.replace(" - ", " + "), 2)
+    );
+    assert!(end.answer.ends_with("It failed before my edit too."), "{}", end.answer);
+}
