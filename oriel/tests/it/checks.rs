@@ -149,3 +149,19 @@ async fn a_check_is_told_from_a_command_that_is_only_spoken_of() {
         assert_eq!(end.report.commands, []);
     }
 }
+
+#[tokio::test]
+async fn a_run_in_another_folder_is_not_the_check() {
+    for name in ["workdir", "cwd", "dir", "directory", "folder", "working_dir", "working_directory"]
+    {
+        let shell =
+            Shell::new(ApprovalMode::Yolo, &[("check.sh", CHECK), ("other/check.sh", "true")])
+                .await;
+        let elsewhere = ai_testkit::Step::call(
+            "run_command",
+            serde_json::json!({ "command": "sh check.sh", name: "other" }),
+        );
+        let end = shell.turn(REQUEST, [edit("a.txt", "one", "too"), elsewhere]).await;
+        assert_eq!(line(&end), "check failed: sh check.sh", "{name}");
+    }
+}

@@ -22,6 +22,9 @@ const MAX_SENT_BACK: u32 = 3;
 const FAILURE_BYTES: usize = 6000;
 /// The lines that are shown around each one that tells of a failure.
 const FAILURE_CONTEXT: usize = 4;
+/// The names under which `run_command` takes the folder to run in.
+const FOLDER_ARGUMENTS: &[&str] =
+    &["workdir", "cwd", "dir", "directory", "folder", "working_dir", "working_directory"];
 const SECONDS: u64 = ai_core::CommandRequest::LONGEST_TIME.as_secs();
 
 #[derive(Default)]
@@ -150,7 +153,7 @@ impl Verify {
         if call.name != RUN_COMMAND || in_background {
             return None;
         }
-        let is_elsewhere = argument(&["workdir", "cwd"])
+        let is_elsewhere = argument(FOLDER_ARGUMENTS)
             .and_then(|it| it.as_str())
             .is_some_and(|it| !matches!(it, "" | "." | "./"));
         let is_it = match &self.command {
