@@ -20,7 +20,20 @@ from statistics import mean, median
 from typing import Any
 
 from mock_llm import Json, Reply, Request
-from rig import PEERS, PEERS_DIR, Box, Run, available, children, end_children, isolated, note, print_table, sandbox
+from rig import (
+    PEERS,
+    PEERS_DIR,
+    STEPS,
+    Box,
+    Run,
+    available,
+    children,
+    end_children,
+    isolated,
+    note,
+    print_table,
+    sandbox,
+)
 
 DELTAS = [f"w{i}" + ("\n" if i % 12 == 11 else " ") for i in range(20_000)]
 SLOW = 30  # seconds; a run longer than this is not repeated
@@ -41,6 +54,7 @@ ROWS = {  # key: (label, format)
     "loop_rss": ("loop peak RSS, MiB", ".0f"),
     "stream_wall": ("20k deltas wall, ms", ".0f"),
     "stream_cpu": ("20k deltas CPU, ms", ".0f"),
+    "commands": ("30 sandboxed commands wall, ms", ".0f"),
     "prefix_raw": ("prefix kept, raw body, %", ".1f"),
     "prefix_prompt": ("prefix kept, prompt order, %", ".1f"),
 }
@@ -78,7 +92,7 @@ def live_cpu() -> float:
     return seconds * 1000
 
 
-def launch(box: Box, replies: list[Reply], expect: str) -> Run:
+def launch(box: Box, replies: list[Reply], expect: str, *, sandboxed: bool = False) -> Run:
     """One run, given these replies in order. Raises unless the agent used them all and printed `expect`."""
     rss, done = [0.0], threading.Event()
     cpu_at: list[float] = []
@@ -94,7 +108,7 @@ def launch(box: Box, replies: list[Reply], expect: str) -> Run:
 
     requests, before = box.script(answer), children_cpu()
     threading.Thread(target=sample, daemon=True).start()
-    run = box.start("hi").wait()
+    run = box.start("hi", sandboxed=sandboxed).wait()
     done.set()
     end_children()
     if run.code or expect not in run.output or len(requests) != len(replies):
@@ -151,6 +165,19 @@ def stream(box: Box) -> Json:
     return {"stream_cpu": run.cpu - run.cpu_at[0], "stream_wall": (run.ended - run.requests[0].answered) * 1000}
 
 
+def commands(box: Box) -> Json:
+    """A whole turn of commands that each change a file, and fail to write into .git if they are sandboxed."""
+    tool, argument = box.peer.shell
+    lines = [f"echo {i} >> log.txt; touch .git/escaped 2> /dev/null; true" for i in range(STEPS)]
+    replies = [Reply(tool=tool, args={argument: line}) for line in lines]
+    run = launch(box, [*replies, Reply("All done.")], "All done.", sandboxed=True)
+    log = box.work / "log.txt"
+    if not log.exists() or len(log.read_text().split()) != STEPS or (box.work / ".git/escaped").exists():
+        raise RuntimeError(f"the commands did not all run in a sandbox: {run.output[-400:]}")
+    log.unlink()
+    return {"commands": (run.ended - run.started) * 1000}
+
+
 def installed_mib(name: str) -> float:
     path = PEERS[name].locate() if name == "oriel" else PEERS_DIR / name
     return int(subprocess.check_output(["du", "-sbD", str(path)]).split()[0]) / 2**20
@@ -169,7 +196,12 @@ def measure(name: str, runs: int) -> Json:
         version = re.search(r"\d+\.\d+\.\d+", Run(box, ["--version"]).wait().output)
         result: Json = {"version": version[0] if version else "?", "size": installed_mib(name), "partial": []}
         one_shot(box)  # warm-up: page cache and first-run set-up
-        for scenario in (one_shot, loop, stream):
+        scenarios = [one_shot, loop, stream]
+        if box.peer.sandboxed:
+            scenarios.append(commands)
+        else:
+            result["commands"] = None
+        for scenario in scenarios:
             try:
                 samples = list(repeat(scenario, box, runs))
             except RuntimeError as error:
@@ -187,6 +219,8 @@ def measure(name: str, runs: int) -> Json:
 def cell(result: Json, key: str, spec: str) -> str:
     if key not in result:
         return "failed"
+    if result[key] is None:
+        return "not run"
     return format(result[key], spec) + ("*" if key in result["partial"] else "")
 
 

@@ -36,6 +36,8 @@ class Peer:
     env: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)  # written under HOME; @URL@ becomes the mock's
     steps: int = STEPS
+    sandboxed: list[str] = field(default_factory=list)  # like `run`, with commands in the agent's own sandbox
+    shell: tuple[str, str] = ("", "")  # its tool for commands, and the argument that takes the line
 
     def locate(self) -> Path | None:
         if os.path.isabs(self.binary):
@@ -70,11 +72,15 @@ PEERS = {
     "oriel": Peer(
         binary=ORIEL_BIN and os.path.abspath(shutil.which(ORIEL_BIN) or ORIEL_BIN),
         run=["run", "--approval", "yolo"],
+        sandboxed=["run", "--approval", "auto"],
+        shell=("run_command", "command"),
         tool="read_file",
     ),
     "codex": Peer(
         binary="codex/node_modules/@openai/codex-linux-*/vendor/*/bin/codex",
         run=["exec", *CODEX],
+        sandboxed=["exec", "--sandbox", "workspace-write"],
+        shell=("exec_command", "cmd"),
         tool="exec_command",
         args=lambda path: {"cmd": f"cat {path}"},
         files={
@@ -316,8 +322,8 @@ class Box:
         self.mock.script = script
         return seen
 
-    def start(self, prompt: str) -> Run:
-        return Run(self, [*self.peer.run, prompt])
+    def start(self, prompt: str, *, sandboxed: bool = False) -> Run:
+        return Run(self, [*(self.peer.sandboxed if sandboxed else self.peer.run), prompt])
 
 
 @contextmanager

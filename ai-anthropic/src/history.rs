@@ -9,65 +9,63 @@ use crate::API;
 /// Stands for a message or result that cannot be left out.
 const NOTHING: &str = "(empty)";
 
-pub(crate) struct History(Vec<Turn>);
-
-struct Turn {
-    is_user: bool,
-    blocks: Vec<Value>,
+/// The turns of `messages`, as they are sent to `model`.
+pub(crate) fn turns(messages: &[Message], model: &str, ids: &mut CallIds) -> Vec<Value> {
+    let mut turns = Vec::<(&str, Vec<Value>)>::new();
+    for message in messages {
+        let role = if matches!(message, Message::Assistant(_)) { "assistant" } else { "user" };
+        let mut blocks: Vec<_> = match message {
+            Message::Assistant(reply) => {
+                let pieces = Outline::pieces(reply, model, API);
+                pieces.into_iter().map(|piece| reply_block(piece, ids)).collect()
+            }
+            Message::Tool(result) => vec![result_block(result, ids)],
+            Message::User(content) => content.iter().filter_map(user_block).collect(),
+            _ => Vec::new(),
+        };
+        match turns.last_mut() {
+            Some((last_role, earlier)) if *last_role == role => earlier.append(&mut blocks),
+            _ if !blocks.is_empty() => turns.push((role, blocks)),
+            _ if role == "user" => turns.push((role, vec![text_block(NOTHING)])),
+            _ => {}
+        }
+    }
+    let turn = |(role, blocks): (&str, Vec<Value>)| {
+        let mut turn = json!({ "role": role });
+        turn["content"] = blocks.into();
+        turn
+    };
+    turns.into_iter().map(turn).collect()
 }
 
-impl History {
-    pub(crate) fn new(messages: &[Message], model: &str) -> Self {
-        let mut turns = Vec::<Turn>::new();
-        let mut ids = CallIds::default();
-        for message in messages {
-            let is_user = !matches!(message, Message::Assistant(_));
-            let mut blocks: Vec<_> = match message {
-                Message::Assistant(reply) => {
-                    let pieces = Outline::pieces(reply, model, API);
-                    pieces.into_iter().map(|piece| reply_block(piece, &mut ids)).collect()
-                }
-                Message::Tool(result) => vec![result_block(result, &ids)],
-                Message::User(content) => content.iter().filter_map(user_block).collect(),
-                _ => Vec::new(),
-            };
-            match turns.last_mut() {
-                Some(last) if last.is_user == is_user => last.blocks.append(&mut blocks),
-                _ if !blocks.is_empty() => turns.push(Turn { is_user, blocks }),
-                _ if is_user => turns.push(Turn { is_user, blocks: vec![text_block(NOTHING)] }),
-                _ => {}
-            }
+/// Thinking on a budget cannot begin between a call and the answer: the first reply since the user
+/// spoke has to start with it, and another model's does not.
+pub(crate) fn allows_thinking(messages: &[Message], model: &str) -> bool {
+    let mut first_reply = None;
+    // The user's words count only at the start of their side's turn, and not after a result.
+    let mut user_speaks_next = false;
+    for message in messages.iter().rev() {
+        match message {
+            Message::Assistant(_) if !wire::says_something(message) => {}
+            Message::Assistant(_) if user_speaks_next => break,
+            Message::Assistant(reply) => first_reply = Some(reply),
+            other => user_speaks_next = !matches!(other, Message::Tool(_)),
         }
-        Self(turns)
     }
+    first_reply.is_none_or(|reply| match Outline::pieces(reply, model, API).first() {
+        Some(Piece::Opaque(block)) => {
+            block["type"] == "thinking" || block["type"] == "redacted_thinking"
+        }
+        _ => false,
+    })
+}
 
-    /// Thinking on a budget cannot begin between a call and the answer: the first reply of the
-    /// turn has to start with it, and another model's does not.
-    pub(crate) fn allows_thinking(&self) -> bool {
-        let starts_with = |turn: &Turn, kinds: &[&str]| {
-            turn.blocks.first().is_some_and(|block| kinds.iter().any(|kind| block["type"] == *kind))
-        };
-        let current = self.0.iter().rev();
-        let current = current.take_while(|it| !it.is_user || starts_with(it, &["tool_result"]));
-        let first_reply = current.filter(|turn| !turn.is_user).last();
-        first_reply.is_none_or(|reply| starts_with(reply, &["thinking", "redacted_thinking"]))
-    }
-
-    /// Marks where this request ends, and where the one before did. The server looks back only
-    /// twenty blocks from a mark, which one step with many calls can exceed.
-    pub(crate) fn mark_ends(&mut self) {
-        let ends = self.0.iter_mut().rev().filter(|turn| turn.is_user).take(2);
-        ends.for_each(|turn| mark_for_cache(&mut turn.blocks));
-    }
-
-    pub(crate) fn into_value(self) -> Value {
-        let message = |turn: Turn| {
-            let mut message = json!({ "role": if turn.is_user { "user" } else { "assistant" } });
-            message["content"] = turn.blocks.into();
-            message
-        };
-        self.0.into_iter().map(message).collect()
-    }
+/// Marks where this request ends, and where the one before did. The server looks back only
+/// twenty blocks from a mark, which one step with many calls can exceed.
+pub(crate) fn mark_ends(turns: &mut [Value]) {
+    let ends = turns.iter_mut().rev().filter(|turn| turn["role"] == "user").take(2);
+    ends.filter_map(|turn| turn["content"].as_array_mut())
+        .for_each(|blocks| mark_for_cache(blocks));
 }
 
 fn text_block(text: &str) -> Value {

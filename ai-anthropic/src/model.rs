@@ -4,12 +4,13 @@ use ai_core::{
     Capability, LanguageModel, ModelInfo, ModelRequest, ModelSettings, ModelStream, Price,
     RequestOption,
 };
-use ai_http::{Endpoint, wire};
+use ai_http::Endpoint;
+use ai_http::wire::{self, BodyWriter, Written};
 use serde_json::Value;
 
+use crate::AnthropicProvider;
 use crate::abilities::{Abilities, Thinking};
 use crate::reader::Reader;
-use crate::{AnthropicProvider, request};
 
 /// The beta under which Claude can be told to drop thinking that no longer fits its conversation.
 const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
@@ -25,6 +26,7 @@ pub(crate) struct AnthropicModel {
     /// Whether requests use that beta. Gateways may refuse it, so only Anthropic itself gets it.
     pub(crate) drops_stale_thinking: bool,
     endpoint: Arc<Endpoint>,
+    written: Arc<Written>,
 }
 
 impl AnthropicModel {
@@ -53,7 +55,16 @@ impl AnthropicModel {
             endpoint = Arc::new(with_beta);
         }
         let name = name.to_owned();
-        Self { provider, name, info, settings, abilities, drops_stale_thinking, endpoint }
+        Self {
+            provider,
+            name,
+            info,
+            settings,
+            abilities,
+            drops_stale_thinking,
+            endpoint,
+            written: Arc::default(),
+        }
     }
 }
 
@@ -65,7 +76,7 @@ impl LanguageModel for AnthropicModel {
     fn stream(&self, request: Arc<ModelRequest>) -> ModelStream {
         let model = self.clone();
         let reader = Reader::new(&request);
-        let body = move || request::body(&model, &request);
+        let body = move || model.written.body(&model, &request);
         wire::stream(self.endpoint.clone(), "/v1/messages", body, reader)
     }
 
@@ -82,6 +93,6 @@ impl LanguageModel for AnthropicModel {
     }
 
     fn body(&self, request: &ModelRequest) -> Option<Value> {
-        Some(request::body(self, request))
+        Some(BodyWriter::body(self, request))
     }
 }

@@ -1,22 +1,38 @@
 //! The body of a request.
 
-use ai_core::{ModelRequest, ToolChoice, ToolSpec};
-use ai_http::wire::{self, mark_for_cache};
+use ai_core::{Message, ModelRequest, ToolChoice, ToolSpec};
+use ai_http::wire::{self, BodyWriter, CallIds, mark_for_cache};
 use serde_json::{Map, Value, json};
 
-use crate::history::History;
 use crate::model::AnthropicModel;
-use crate::schema;
 use crate::thinking::Plan;
+use crate::{history, schema};
 
-pub(crate) fn body(model: &AnthropicModel, request: &ModelRequest) -> Value {
+impl BodyWriter for AnthropicModel {
+    fn items(&self, messages: &[Message], ids: &mut CallIds) -> Vec<Value> {
+        history::turns(messages, &self.info.id, ids)
+    }
+
+    fn around(&self, request: &ModelRequest, mut turns: Vec<Value>) -> Value {
+        // Writing to the cache costs more, and a lone question without tools is seldom continued.
+        if !request.tools.is_empty() || request.messages.len() > 1 {
+            history::mark_ends(&mut turns);
+        }
+        let mut body = without_conversation(self, request);
+        body["messages"] = turns.into();
+        wire::move_to_end(&mut body, "messages");
+        body
+    }
+}
+
+fn without_conversation(model: &AnthropicModel, request: &ModelRequest) -> Value {
     let abilities = &model.abilities;
     let settings = &model.settings;
     let limit = request.max_output_tokens.or(settings.max_output_tokens);
     let limit =
         limit.unwrap_or(abilities.usual_output).min(abilities.max_output.unwrap_or(u32::MAX));
-    let mut history = History::new(&request.messages, &model.info.id);
-    let mut plan = Plan::new(abilities, request, limit, history.allows_thinking());
+    let allows_thinking = history::allows_thinking(&request.messages, &model.info.id);
+    let mut plan = Plan::new(abilities, request, limit, allows_thinking);
     if model.drops_stale_thinking && plan.thinks() {
         // A summary or an edited AGENTS.md would otherwise have every later request refused.
         plan.thinking["block_binding"] = json!({ "prefix_mismatch_behavior": "drop_block" });
@@ -51,10 +67,6 @@ pub(crate) fn body(model: &AnthropicModel, request: &ModelRequest) -> Value {
     // Three breakpoints of the four allowed, which leaves one for `extra_body`. The cache holds tools,
     // system and messages in that order, so one mark covers the first two.
     mark_for_cache(if system.is_empty() { &mut tools } else { &mut system });
-    // Writing to the cache costs more, and a lone question without tools is seldom continued.
-    if !tools.is_empty() || request.messages.len() > 1 {
-        history.mark_ends();
-    }
 
     let body = json!({
         "model": model.name,
@@ -69,9 +81,7 @@ pub(crate) fn body(model: &AnthropicModel, request: &ModelRequest) -> Value {
         "tools": wire::list(tools.into_iter()),
         "system": wire::list(system.into_iter()),
     });
-    let mut body = wire::with_extra(body, &model.provider.options.extra_body);
-    body["messages"] = history.into_value();
-    body
+    wire::with_extra(body, &model.provider.options.extra_body)
 }
 
 fn tool_choice(model: &AnthropicModel, request: &ModelRequest) -> Value {

@@ -144,6 +144,9 @@ pub struct SandboxTerms {
     pub files: Option<Files>,
     /// Further files that it must not see.
     pub hidden: Vec<PathBuf>,
+    /// It must not see the secrets deep in folders of dependencies and build output either. Builds and
+    /// tests need those, and finding them takes time.
+    pub hides_deep_secrets: bool,
     /// Files that it must not change, since that could not be undone.
     pub read_only: Vec<PathBuf>,
     /// Without this, it reaches no host.

@@ -5,6 +5,7 @@ use ai_core::{ModelError, ModelErrorKind as Kind, text};
 use serde_json::Value;
 
 use crate::failure::{self, Report};
+use crate::wire::to_bytes;
 use crate::{Frames, HttpClient, Response, ServerOptions};
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -99,6 +100,11 @@ impl Endpoint {
 
     /// Posts `body` to `path` and returns the streamed reply.
     pub async fn stream(&self, path: &str, body: &Value) -> Result<Frames, ModelError> {
+        self.stream_bytes(path, to_bytes(body)).await
+    }
+
+    /// The same for JSON that has been written out already.
+    pub async fn stream_bytes(&self, path: &str, body: Vec<u8>) -> Result<Frames, ModelError> {
         self.send(path, Some(body)).await.map(Frames::new)
     }
 
@@ -119,7 +125,7 @@ impl Endpoint {
         body: Option<&Value>,
     ) -> Result<Value, ModelError> {
         let read = async {
-            let bytes = self.send(path, body).await?.body(MAX_DOCUMENT_BYTES).await?;
+            let bytes = self.send(path, body.map(to_bytes)).await?.body(MAX_DOCUMENT_BYTES).await?;
             serde_json::from_slice(&bytes).map_err(|error| self.bad_reply(&error))
         };
         tokio::time::timeout(time, read).await.unwrap_or_else(|_| {
@@ -145,14 +151,13 @@ impl Endpoint {
         (base.trim_end_matches('/'), query)
     }
 
-    async fn send(&self, path: &str, body: Option<&Value>) -> Result<Response, ModelError> {
+    async fn send(&self, path: &str, body: Option<Vec<u8>>) -> Result<Response, ModelError> {
         // A query, such as Azure's `api-version`, stays at the end.
         let (base, query) = self.base_and_query();
         let query = query.replacen('?', if path.contains('?') { "&" } else { "?" }, 1);
         let url = format!("{base}{path}{query}");
-        let mut response = match body.map(serde_json::to_vec) {
-            Some(Ok(body)) => self.client.post_json(&url, &self.headers, body).await?,
-            Some(Err(error)) => return Err(ModelError::new(Kind::BadRequest, error.to_string())),
+        let mut response = match body {
+            Some(body) => self.client.post_json(&url, &self.headers, body).await?,
             None => self.client.get(&url, &self.headers).await?,
         };
         if response.is_success() {

@@ -20,9 +20,6 @@ pub(crate) fn amend(mut body: Value, target: &Target, request: &ModelRequest) ->
     for (name, value) in numbers.into_iter().filter(|(_, value)| !value.is_null()) {
         body["options"][name] = value;
     }
-    if let Some(messages) = body.get_mut("messages").and_then(Value::as_array_mut) {
-        amend_messages(messages, &request.messages);
-    }
 
     let mut body = wire::with_extra(body, &target.extra_body);
     if !body["options"].is_object() {
@@ -36,24 +33,28 @@ pub(crate) fn amend(mut body: Value, target: &Target, request: &ModelRequest) ->
     body
 }
 
-fn amend_messages(sent: &mut [Value], messages: &[Message]) {
-    // Every message gets `thinking: null` and an empty list of calls.
-    for fields in sent.iter_mut().filter_map(Value::as_object_mut) {
+/// Adds the ids of calls to `sent`, which is the JSON of `message`.
+pub(crate) fn amend_message(sent: Value, message: &Message) -> Value {
+    let mut sent = without_blanks(sent);
+    match message {
+        Message::Assistant(reply) => {
+            for (index, call) in reply.tool_calls.iter().enumerate() {
+                sent["tool_calls"][index]["id"] = call.id.as_str().into();
+            }
+        }
+        Message::Tool(result) => {
+            sent["tool_name"] = result.name.as_str().into();
+            sent["tool_call_id"] = result.call_id.as_str().into();
+        }
+        _ => {}
+    }
+    sent
+}
+
+/// The type gives every message `thinking: null` and an empty list of calls.
+pub(crate) fn without_blanks(mut message: Value) -> Value {
+    if let Some(fields) = message.as_object_mut() {
         fields.retain(|_, value| !value.is_null() && *value != json!([]));
     }
-    // From the end, since a system message may come first.
-    for (sent, message) in sent.iter_mut().rev().zip(messages.iter().rev()) {
-        match message {
-            Message::Assistant(reply) => {
-                for (index, call) in reply.tool_calls.iter().enumerate() {
-                    sent["tool_calls"][index]["id"] = call.id.as_str().into();
-                }
-            }
-            Message::Tool(result) => {
-                sent["tool_name"] = result.name.as_str().into();
-                sent["tool_call_id"] = result.call_id.as_str().into();
-            }
-            _ => {}
-        }
-    }
+    message
 }

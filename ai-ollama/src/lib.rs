@@ -112,7 +112,9 @@ impl Provider for OllamaProvider {
         let info = discover::info(&self.endpoint, name).await;
         let info = info.map_err(|error| self.with_remedy(error, name))?.with_settings(&settings);
         let extra_body = self.options.extra_body.clone();
-        let target = Arc::new(Target { name: name.to_owned(), info, settings, extra_body });
+        let written = ai_http::wire::Written::default();
+        let target =
+            Arc::new(Target { name: name.to_owned(), info, settings, extra_body, written });
         Ok(Arc::new(OllamaModel { endpoint: self.endpoint.clone(), target }))
     }
 

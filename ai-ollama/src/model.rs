@@ -1,13 +1,13 @@
 use std::sync::Arc;
 
 use ai_core::{LanguageModel, ModelInfo, ModelRequest, ModelStream, RequestOption};
-use ai_http::{Endpoint, wire};
+use ai_http::Endpoint;
+use ai_http::wire::{self, BodyWriter};
 use futures::TryStreamExt;
 use serde_json::Value;
 
 use crate::reader::Reader;
 use crate::remedy::with_remedy;
-use crate::request;
 use crate::target::Target;
 
 pub(crate) struct OllamaModel {
@@ -30,12 +30,12 @@ impl LanguageModel for OllamaModel {
         let id = target.info.id.clone();
         let path = if request.infill.is_some() { "/api/generate" } else { "/api/chat" };
         let reader = Reader::new(&request, target.info.context_window);
-        let body = move || request::body(&target, &request);
+        let body = move || target.written.body(&*target, &request);
         let reply = wire::stream(self.endpoint.clone(), path, body, reader);
         Box::pin(reply.map_err(move |error| with_remedy(error, &id)))
     }
 
     fn body(&self, request: &ModelRequest) -> Option<Value> {
-        Some(request::body(&self.target, request))
+        Some(self.target.body(request))
     }
 }

@@ -2,7 +2,7 @@
 
 use ai_core::schemars::Schema;
 use ai_core::{Capability, Effort, Message, ModelRequest, ToolChoice, ToolSpec};
-use ai_http::wire;
+use ai_http::wire::{self, BodyWriter, CallIds};
 use ollama_rs::generation::chat::request::ChatMessageRequest;
 use ollama_rs::generation::chat::{ChatMessage, MessageRole};
 use ollama_rs::generation::completion::request::GenerationRequest;
@@ -17,25 +17,31 @@ use serde_json::{Value, json};
 use crate::dialect;
 use crate::target::Target;
 
-pub(crate) fn body(target: &Target, request: &ModelRequest) -> Value {
-    let typed = match &request.infill {
-        Some(infill) => {
-            let mut typed = GenerationRequest::new(target.name.clone(), infill.sent_prefix())
+impl BodyWriter for Target {
+    fn items(&self, messages: &[Message], _: &mut CallIds) -> Vec<Value> {
+        let item = |it| dialect::amend_message(wire::to_json(message(it, &self.info.id)), it);
+        messages.iter().map(item).collect()
+    }
+
+    fn around(&self, request: &ModelRequest, items: Vec<Value>) -> Value {
+        if let Some(infill) = &request.infill {
+            let mut typed = GenerationRequest::new(self.name.clone(), infill.sent_prefix())
                 .suffix(infill.sent_suffix())
-                .options(options(target, request));
-            typed.think = think(target, request);
-            wire::to_json(typed)
+                .options(options(self, request));
+            typed.think = think(self, request);
+            return dialect::amend(wire::to_json(typed), self, request);
         }
-        None => wire::to_json(chat(target, request)),
-    };
-    dialect::amend(typed, target, request)
+        let system =
+            (!request.system.is_empty()).then(|| ChatMessage::system(request.system.clone()));
+        let system = system.map(|it| dialect::without_blanks(wire::to_json(it)));
+        let mut body = wire::to_json(without_messages(self, request));
+        body["messages"] = system.into_iter().chain(items).collect();
+        dialect::amend(body, self, request)
+    }
 }
 
-fn chat(target: &Target, request: &ModelRequest) -> ChatMessageRequest {
-    let system = (!request.system.is_empty()).then(|| ChatMessage::system(request.system.clone()));
-    let messages = request.messages.iter().map(|item| message(item, &target.info.id));
-    let messages = system.into_iter().chain(messages).collect();
-    let mut typed = ChatMessageRequest::new(target.name.clone(), messages);
+fn without_messages(target: &Target, request: &ModelRequest) -> ChatMessageRequest {
+    let mut typed = ChatMessageRequest::new(target.name.clone(), Vec::new());
     typed.options = Some(options(target, request));
     typed.think = think(target, request);
     if let Some(format) = request.output_schema.clone().or_else(|| forced_call(request)) {

@@ -1,4 +1,5 @@
 use ai_core::{ModelInfo, ModelSettings};
+use ai_http::wire::Written;
 use serde_json::{Map, Value};
 
 /// One model of one server.
@@ -8,4 +9,5 @@ pub(crate) struct Target {
     pub(crate) settings: ModelSettings,
     /// The user's fields for every request's body.
     pub(crate) extra_body: Map<String, Value>,
+    pub(crate) written: Written,
 }

@@ -18,7 +18,7 @@ const USUAL_TOKENS: u32 = 256;
 
 pub(crate) fn stream(target: Arc<Target>, request: Arc<ModelRequest>) -> ModelStream {
     let endpoint = target.endpoint.clone();
-    wire::stream(endpoint, "/completions", move || body(&target, &request), Reader)
+    wire::stream(endpoint, "/completions", move || wire::to_bytes(&body(&target, &request)), Reader)
 }
 
 pub(crate) fn body(target: &Target, request: &ModelRequest) -> Value {

@@ -128,6 +128,7 @@ impl OpenAiProvider {
             settings,
             known,
             quirks: quirks::Quirks::default(),
+            written: wire::Written::default(),
             told_of_other_model: false.into(),
         }
     }

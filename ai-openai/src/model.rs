@@ -3,6 +3,7 @@ use std::sync::Arc;
 use ai_core::{
     LanguageModel, ModelError, ModelEvent, ModelInfo, ModelRequest, ModelStream, RequestOption,
 };
+use ai_http::wire::BodyWriter;
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
@@ -26,8 +27,8 @@ impl OpenAiModel {
     fn json(&self, request: &ModelRequest) -> Value {
         match self.api {
             _ if request.infill.is_some() => infill::body(&self.target, request),
-            Api::ChatCompletions => chat::body(&self.target, request),
-            Api::Responses => responses::body(&self.target, request),
+            Api::ChatCompletions => chat::Writer(&self.target).body(request),
+            Api::Responses => responses::Writer(&self.target).body(request),
         }
     }
 

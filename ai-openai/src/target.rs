@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use ai_core::{Digest, Effort, ModelInfo, ModelRequest, ModelSettings, Usage};
 use ai_http::catalogue::KnownModel;
+use ai_http::wire::Written;
 use ai_http::{Endpoint, ServerOptions};
 use async_openai::types::chat::ReasoningEffort;
 
@@ -23,6 +24,7 @@ pub(crate) struct Target {
     pub(crate) settings: ModelSettings,
     pub(crate) known: KnownModel,
     pub(crate) quirks: Quirks,
+    pub(crate) written: Written,
     pub(crate) told_of_other_model: AtomicBool,
 }
 

@@ -13,6 +13,7 @@
 
 mod agent;
 mod command_output;
+mod git_objects;
 mod local;
 mod options;
 mod reading;

@@ -19,6 +19,18 @@ const GIT_READERS: &[&str] = &[
     "blame", "check-ignore", "describe", "diff", "grep", "log", "ls-files", "ls-tree", "merge-base", "rev-list",
     "rev-parse", "shortlog", "show", "show-ref", "status",
 ];
+const GIT_HISTORY: &[&str] = &[
+    "annotate",
+    "archive",
+    "blame",
+    "cat-file",
+    "diff",
+    "grep",
+    "log",
+    "rev-parse",
+    "show",
+    "unpack-file",
+];
 /// With these, `git branch` and `git tag` only list.
 const GIT_LISTING: &[&str] =
     &["-a", "-r", "-v", "-vv", "-l", "--all", "--list", "--remotes", "--show-current"];
@@ -85,20 +97,44 @@ pub(crate) fn strictly_read(command: &ShellCommand, allows_git: bool) -> Option<
 
 /// The paths that git is asked for, which it can take from its history where no sandbox hides them.
 pub(crate) fn asked_of_git(command: &ShellCommand) -> Vec<&str> {
-    let shows_contents = |words: &&Vec<Word>| {
-        let words = known(words);
-        words.first() == Some(&"git")
-            && words.iter().any(|it| {
-                ["blame", "annotate", "cat-file", "show", "log", "diff", "grep", "archive"]
-                    .contains(it)
-            })
-    };
-    let words =
-        command.commands.iter().chain(&command.wrapped).filter(shows_contents).flatten().flatten();
-    words
+    words_for_history(command)
         .filter_map(|word| word.rsplit(':').next())
         .filter(|path| !path.is_empty() && !path.starts_with('-'))
         .collect()
+}
+
+/// The words with which git may be asked for an object by its id.
+pub(crate) fn object_ids(command: &ShellCommand) -> Vec<String> {
+    let is_id =
+        |id: &&str| (4..=64).contains(&id.len()) && id.bytes().all(|it| it.is_ascii_hexdigit());
+    let starts = words_for_history(command).filter_map(|word| word.split([':', '^']).next());
+    starts.filter(is_id).map(str::to_owned).collect()
+}
+
+/// The words of the git commands that can show what a file once held, or give the id under which that is stored.
+fn words_for_history(command: &ShellCommand) -> impl Iterator<Item = &str> {
+    let reads_history = |words: &&Vec<Word>| {
+        let words = known(words);
+        words.first() == Some(&"git") && words.iter().any(|it| GIT_HISTORY.contains(it))
+    };
+    let all = command.commands.iter().chain(&command.wrapped);
+    all.filter(reads_history).flatten().flatten().map(String::as_str)
+}
+
+/// Whether the line may read files deep in a folder of dependencies or build output without naming them.
+pub(crate) fn may_read_deep(command: &ShellCommand) -> bool {
+    command.commands.iter().any(|words| match known(words)[..] {
+        ["grep" | "egrep" | "fgrep" | "diff", ..] if has(words, is_recursive) => true,
+        ["rg" | "xargs", ..] => true,
+        ["git", ..] => has(words, |word| matches!(word, "--no-index" | "--no-exclude-standard")),
+        ["cd" | "du" | "echo" | "find" | "ls" | "stat" | "test" | "tree" | "wc", ..] => false,
+        _ => words.contains(&None),
+    })
+}
+
+fn is_recursive(word: &str) -> bool {
+    let is_short = word.starts_with('-') && !word.starts_with("--");
+    is_short && word.contains(['r', 'R']) || word.contains("recurs")
 }
 
 /// What git is told to do, unless an option before that could change what runs.
@@ -162,7 +198,8 @@ fn reads(words: &[Word]) -> bool {
         ["git", verb, ..] => {
             GIT_READERS.contains(&verb)
                 && !has(words, |word| {
-                    word.starts_with("--output") || ["--text", "--binary"].contains(&word)
+                    word.starts_with("--output")
+                        || ["--text", "--binary", "--stdin"].contains(&word)
                 })
                 && !has_option('a', "--text")
         }
@@ -175,7 +212,7 @@ fn reads(words: &[Word]) -> bool {
         ["xargs", ref rest @ ..] => rest
             .iter()
             .position(|word| !word.starts_with('-'))
-            .is_some_and(|at| reads(&words[at + 1..])),
+            .is_some_and(|at| reads(&[&words[at + 1..], &[None]].concat())),
         [program, ..] => READERS.contains(&program),
         [] => false,
     }

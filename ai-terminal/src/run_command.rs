@@ -9,12 +9,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
-use crate::reading;
+use crate::{git_objects, reading};
 
 /// Linux takes no single argument longer than 128 KiB.
 const MAX_BYTES: usize = 120 << 10;
 /// So many words of a line are looked for on the disk.
 const MAX_PATHS: usize = 256;
+/// Git is asked about each id in a line. About one with more, the user is.
+const MAX_IDS: usize = 64;
 
 pub(crate) struct RunCommand;
 
@@ -115,24 +117,21 @@ async fn classify(
         shows_excluded |=
             matches!(files.resolve(folder.join(path)).await, Err(FileError::Excluded(_)));
     }
-    if shows_excluded {
+    if shows_excluded || names_nameless_object(command, &folder).await? {
         command.can_sandbox = false;
         command.concern = Some("git could show an excluded file from its history".to_owned());
     }
 
     if command.can_sandbox {
-        let words: Vec<_> = command
-            .commands
-            .iter()
-            .flat_map(|it| it.iter().skip(1))
-            .flatten()
-            .cloned()
-            .chain(reading::partly_known_paths(&command.line))
-            .take(MAX_PATHS)
-            .collect();
+        let mut words = arguments(command);
+        words.extend(reading::partly_known_paths(&command.line));
+        words.truncate(MAX_PATHS);
+        let names_secret = words.iter().any(|word| Files::is_secret(word.as_ref()));
         let roots = files.roots().to_vec();
         let outside = spawn_blocking(move || outside_paths(&words, &folder, &roots)).await?;
         command.only_reads = outside.is_empty() && reading::only_reads(command);
+        request.terms.hides_deep_secrets =
+            command.only_reads && (names_secret || reading::may_read_deep(command));
         // The sandbox cannot know of every other project's secrets, but it can of those that are named.
         request.terms.hidden = outside
             .into_iter()
@@ -150,6 +149,25 @@ async fn classify(
         command.only_reads = are_open;
     }
     Ok(())
+}
+
+fn arguments(command: &ShellCommand) -> Vec<String> {
+    command.commands.iter().flat_map(|words| words.iter().skip(1)).flatten().cloned().collect()
+}
+
+/// Whether git is asked for contents by their id, in `folder` or in another that the line names.
+async fn names_nameless_object(command: &ShellCommand, folder: &Path) -> Result<bool, ToolError> {
+    let ids = reading::object_ids(command);
+    if ids.is_empty() || ids.len() > MAX_IDS {
+        return Ok(!ids.is_empty());
+    }
+    let named = arguments(command).into_iter().take(MAX_PATHS).map(|word| folder.join(word));
+    let (folder, named) = (folder.to_owned(), Vec::from_iter(named));
+    let ask = move || {
+        let repositories = named.iter().filter(|it| it.join(".git").exists());
+        repositories.chain([&folder]).any(|it| git_objects::has_nameless(it, &ids))
+    };
+    Ok(spawn_blocking(ask).await?)
 }
 
 /// What `words` name that exists outside the workspace. This blocks.

@@ -1,10 +1,11 @@
 //! The Oriel that is served, and its open sessions.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use oriel::chat::Session;
+use oriel::chat::{Session, SessionId, SessionOptions};
 use oriel::completion::CompletionAgent;
 use oriel::{Error, FolderCache, Oriel, Setup};
 use tokio_util::sync::CancellationToken;
@@ -13,8 +14,10 @@ use crate::error::ApiError;
 use crate::open::Open;
 use ai_support::lock;
 
-/// So many sessions that nobody watches or runs stay in memory, with the user's choices for them.
+/// So many stored sessions that nobody watches or runs stay in memory.
 const MAX_IDLE: usize = 64;
+/// A session is stored with its first message, so one that is let go before that is gone.
+const MAX_UNUSED: usize = 4096;
 const MODEL_LIST_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) type Shared = axum::extract::State<Arc<Host>>;
@@ -28,6 +31,8 @@ pub(crate) struct Host {
     completion: Mutex<Option<Arc<CompletionAgent>>>,
     /// The last used last.
     sessions: Mutex<Vec<Arc<Open>>>,
+    /// The options of the sessions that have left memory. The store does not have their modes.
+    options: Mutex<HashMap<SessionId, SessionOptions>>,
     pub(crate) stopping: CancellationToken,
 }
 
@@ -46,6 +51,7 @@ impl Host {
             oriel,
             completion: Mutex::default(),
             sessions: Mutex::default(),
+            options: Mutex::default(),
             stopping: CancellationToken::new(),
         })
     }
@@ -94,15 +100,13 @@ impl Host {
         if let Some(open) = find(&mut sessions, session.id().as_str()) {
             return open;
         }
-        // Each stream and each turn holds its session, and its processes would end with it.
-        let is_idle = |open: &Arc<Open>| {
-            Arc::strong_count(open) == 1 && open.session().processes().running().is_empty()
-        };
-        if sessions.iter().filter(|open| is_idle(open)).count() >= MAX_IDLE
-            && let Some(oldest) = sessions.iter().position(is_idle)
-        {
-            sessions.remove(oldest);
+        if let Some(kept) = lock(&self.options).remove(session.id()) {
+            session.configure(|options| *options = kept);
         }
+        if let Some(stored) = take_oldest(&mut sessions, MAX_IDLE, |it| it.event_count() > 0) {
+            lock(&self.options).insert(stored.id.clone(), stored.session().options());
+        }
+        take_oldest(&mut sessions, MAX_UNUSED, |it| it.event_count() == 0);
         sessions.push_mut(Open::new(session)).clone()
     }
 
@@ -122,6 +126,25 @@ impl Host {
         let sessions = lock(&self.sessions).clone();
         futures::future::join_all(sessions.iter().map(|open| open.stop())).await;
     }
+}
+
+/// Takes out the idle session of one kind that was used longest ago, if there are `max` of those.
+fn take_oldest(
+    sessions: &mut Vec<Arc<Open>>,
+    max: usize,
+    is_kind: impl Fn(&Session) -> bool,
+) -> Option<Arc<Open>> {
+    // Each stream and each turn holds its session, and its processes would end with it.
+    let is_idle = |open: &Arc<Open>| {
+        let session = open.session();
+        Arc::strong_count(open) == 1
+            && is_kind(&session)
+            && session.processes().running().is_empty()
+    };
+    if sessions.iter().filter(|open| is_idle(open)).count() < max {
+        return None;
+    }
+    Some(sessions.remove(sessions.iter().position(is_idle)?))
 }
 
 fn find(sessions: &mut Vec<Arc<Open>>, id: &str) -> Option<Arc<Open>> {

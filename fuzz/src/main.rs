@@ -1,6 +1,10 @@
 //! Fuzzes the parser that `PARSER` names. See docs/contributing.md.
 #![no_main]
 
+mod commands;
+mod files;
+mod requests;
+
 use std::sync::{Arc, LazyLock};
 
 use ai_chat::{ChatService, SessionEvent};
@@ -32,6 +36,15 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             "stream" => stream(bytes).await,
             "journal" => journal(bytes).await,
             "markdown" => markdown(&text),
+            "shell" => commands::shell(&text).await,
+            "check" => commands::check(&text).await,
+            "settings" => files::settings(bytes).await,
+            "instructions" => files::instructions(bytes).await,
+            "hook" => files::hook(bytes).await,
+            "arguments" => requests::arguments(&text).await,
+            "report" => requests::report(&text).await,
+            "failure" => requests::failure(bytes).await,
+            "gateway" => requests::gateway(bytes).await,
             other => panic!("there is no parser {other}"),
         }
     })

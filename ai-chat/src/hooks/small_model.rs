@@ -96,7 +96,7 @@ impl TurnHook for SmallModel {
         if self.edit == Edit::Over || !step.calls.is_empty() || !may_edit(turn, step.tools) {
             return Ok(Flow::Pass);
         }
-        let request = turn.state().progress.requests.join("\n");
+        let request = turn.state().progress.asked();
         if is_question(&request) || !wants_edit(turn, &**model, &request).await? {
             return Ok(Flow::Pass);
         }

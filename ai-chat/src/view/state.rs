@@ -211,6 +211,11 @@ impl SessionState {
 }
 
 impl TurnProgress {
+    /// All that the user has said in the turn.
+    pub(crate) fn asked(&self) -> String {
+        self.requests.join("\n")
+    }
+
     pub(crate) fn is_open_call(&self, id: &str) -> bool {
         self.open_calls.iter().any(|open| open.id == id)
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::claude::{listed_tools, tools_called};
+use super::claude::{listed_rules, listed_tools, tools_called};
 use super::folders::{Found, name, named, templates};
 use super::template::{Template, problem, read_text, split_front_matter, yaml};
 use super::{PromptError, PromptSource};
@@ -70,22 +70,12 @@ impl CustomAgent {
             prompt,
             file: file.to_owned(),
             tools: listed_tools(front, "tools"),
-            tool_rules: tool_rules(front),
+            tool_rules: listed_rules(front, "tools").unwrap_or_default(),
             without_tools,
             skills: front.list("skills").unwrap_or_default(),
             max_steps: front.text("maxturns").and_then(|it| it.parse().ok()),
         }
     }
-}
-
-fn tool_rules(front: &FrontMatter) -> Vec<String> {
-    let mut rules = Vec::new();
-    for piece in front.list("tools").iter().flatten().flat_map(|item| item.split_inclusive(')')) {
-        let (names, pattern) = piece.split_at(piece.find('(').unwrap_or(piece.len()));
-        rules.extend(names.split_whitespace().map(str::to_owned));
-        rules.last_mut().into_iter().for_each(|last| last.push_str(pattern));
-    }
-    rules
 }
 
 #[derive(Default, Deserialize)]

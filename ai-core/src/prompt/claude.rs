@@ -45,11 +45,21 @@ pub fn tools_called(written: &str) -> Vec<String> {
     ours.unwrap_or(&[name]).iter().map(|name| (*name).to_owned()).collect()
 }
 
-/// The tools that the field `key` lists, with commas or spaces between them.
+/// What the field `key` lists, with commas or spaces between: tools' names, each with any pattern in brackets.
+pub(super) fn listed_rules(front: &FrontMatter, key: &str) -> Option<Vec<String>> {
+    let mut rules = Vec::new();
+    for piece in front.list(key)?.iter().flat_map(|item| item.split_inclusive(')')) {
+        let (names, pattern) = piece.split_at(piece.find('(').unwrap_or(piece.len()));
+        rules.extend(names.split_whitespace().map(str::to_owned));
+        rules.last_mut().into_iter().for_each(|last| last.push_str(pattern));
+    }
+    Some(rules)
+}
+
+/// Our names for the tools of those rules.
 pub(super) fn listed_tools(front: &FrontMatter, key: &str) -> Option<Vec<String>> {
-    let items = front.list(key)?;
-    let names = items.iter().flat_map(|item| item.split(')')).flat_map(|it| it.split('(').next());
-    Some(names.flat_map(str::split_whitespace).flat_map(tools_called).collect())
+    let rules = listed_rules(front, key)?;
+    Some(rules.iter().filter_map(|rule| rule.split('(').next()).flat_map(tools_called).collect())
 }
 
 impl Found {

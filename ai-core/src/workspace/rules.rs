@@ -187,14 +187,14 @@ impl FolderRules {
         self.hidden.iter().any(|it| it.ends_with(name) && it.parent() == Some(&self.folder))
     }
 
+    fn fits(&self, pattern: &Gitignore, path: &Path, is_folder: bool) -> bool {
+        let below = path.strip_prefix(&self.root);
+        below.is_ok_and(|below| pattern.matched_path_or_any_parents(below, is_folder).is_ignore())
+    }
+
     /// Whether what has this name in the folder is excluded.
     pub fn excludes(&self, name: &OsStr, is_folder: bool) -> bool {
-        let fits = |pattern: &Gitignore| {
-            let path = self.folder.join(name);
-            path.strip_prefix(&self.root).is_ok_and(|below| {
-                pattern.matched_path_or_any_parents(below, is_folder).is_ignore()
-            })
-        };
+        let fits = |pattern| self.fits(pattern, &self.folder.join(name), is_folder);
         self.policy.by_name_only.iter().any(fits) || self.excludes_even_if_named(name, is_folder)
     }
 
@@ -212,11 +212,7 @@ impl FolderRules {
                 file.rules.matched_path_or_any_parents(below, is_folder).is_ignore()
             })
         };
-        let fits = |pattern: &Gitignore| {
-            path.strip_prefix(&self.root).is_ok_and(|below| {
-                pattern.matched_path_or_any_parents(below, is_folder).is_ignore()
-            })
-        };
+        let fits = |pattern| self.fits(pattern, &path, is_folder);
         self.hidden.iter().any(|hidden| path.starts_with(hidden))
             || self.ignore_files.iter().any(ignores)
             || self.policy.excluded.iter().any(fits)

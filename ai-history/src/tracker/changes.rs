@@ -34,8 +34,21 @@ pub(super) fn describe(
     for (&path, &old) in before.iter().filter(|(path, _)| is_inside(path)) {
         let new = mirror.entry(path);
         let is_late = end.zip(stat(new)).is_some_and(|(end, now)| now.changed > end);
-        if is_late || is_unchanged(old, new) || has_changed_sides(mirror, &before, path) {
+        if is_late || is_unchanged(old, new) {
             continue;
+        }
+        // Undo would delete what may be a download, or the work of a program that the user runs.
+        if old.is_none() && is_ignored(mirror, path) {
+            continue;
+        }
+        // The mirror no longer knows of a file in a folder that is now left out, so the disk is asked.
+        if has_changed_sides(mirror, &before, path) {
+            let Some(old) = stat(old) else { continue };
+            if let Ok(now) = path.symlink_metadata() {
+                look.not_undoable
+                    .extend((Stat::of(&now).changed != old.changed).then(|| name(path)));
+                continue;
+            }
         }
         // It comes from where there is no copy, so to delete it would lose it.
         let was_moved_in = old.is_none()
@@ -62,6 +75,11 @@ pub(super) fn describe(
             _ => look.not_undoable.push(name(path)),
         }
     }
+}
+
+fn is_ignored(mirror: &Mirror, path: &Path) -> bool {
+    path.ancestors()
+        .any(|it| matches!(mirror.entry(it), Some(Entry::Folder { is_ignored: true, .. })))
 }
 
 fn stat(entry: Option<&Entry>) -> Option<&Stat> {
@@ -94,6 +112,9 @@ fn is_unchanged(old: Option<&Entry>, new: Option<&Entry>) -> bool {
             };
             has_same_contents && (old.is_link, old.mode) == (new.is_link, new.mode)
         }
+        (Some(Entry::Folder { mode: old, .. }), Some(Entry::Folder { mode: new, .. })) => {
+            old == new
+        }
         _ => old == new,
     }
 }
@@ -117,7 +138,7 @@ fn has_changed_sides(
 fn side(entry: Option<&Entry>) -> Option<Option<StoredFile>> {
     Some(match entry {
         None | Some(Entry::LeftOut { .. }) => None,
-        Some(Entry::Folder { mode }) => {
+        Some(Entry::Folder { mode, .. }) => {
             Some(StoredFile::new(FileKind::Folder, Digest::of(&[]), *mode))
         }
         Some(Entry::File { stat, contents }) => {

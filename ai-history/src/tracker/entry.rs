@@ -15,6 +15,8 @@ pub(super) enum Entry {
     },
     Folder {
         mode: Option<u32>,
+        /// Git ignores it. What it held is restored, but what is added to it is no change to the project.
+        is_ignored: bool,
     },
     /// A folder that is not looked into.
     LeftOut {

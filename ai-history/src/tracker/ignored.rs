@@ -1,12 +1,45 @@
-//! Which folders git ignores. A single file that it ignores is often the only copy, and is tracked.
+//! Which folders git ignores, and which of those need a copy. What git ignores often has no other.
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use ai_core::Files;
 use ai_support::lock;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+/// The usual names of folders that a program fills, and can fill again.
+#[rustfmt::skip]
+const OUTPUT_FOLDERS: &[&str] = &[
+    ".angular", ".build", ".cache", ".dart_tool", ".gradle", ".next", ".nuxt", ".nyc_output", ".output", ".parcel-cache",
+    ".svelte-kit", ".tox", ".turbo", "_build", "_site", "bin", "build", "coverage", "deps", "dist", "htmlcov", "lib", "log",
+    "logs", "obj", "out", "target", "vendor",
+];
+const MAX_ENTRIES: usize = 2000;
+const MAX_BYTES: u64 = 256 << 20;
+
+/// Whether an ignored folder may hold someone's own files, and is small enough to look through around each command.
+pub(super) fn is_worth_a_copy(top: &Path) -> bool {
+    if OUTPUT_FOLDERS.iter().any(|name| top.ends_with(name)) {
+        return false;
+    }
+    let (mut count, mut bytes) = (0, 0);
+    let mut waiting = vec![top.to_owned()];
+    while let Some(folder) = waiting.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let Ok(metadata) = entry.metadata() else { continue };
+            count += 1;
+            // A file that is too large for a copy takes no room.
+            bytes += Some(metadata.len()).filter(|size| *size <= Files::MAX_BYTES).unwrap_or(0);
+            if count > MAX_ENTRIES || bytes > MAX_BYTES {
+                return false;
+            }
+            waiting.extend(metadata.is_dir().then(|| entry.path()));
+        }
+    }
+    true
+}
 
 /// Parsed ignore files with their versions, since compiling one takes longer than the rest of a scan.
 #[derive(Default)]

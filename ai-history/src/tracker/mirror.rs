@@ -16,7 +16,7 @@ use crate::copies::decompress;
 use crate::disk;
 
 /// The first bytes of the log. A log that starts otherwise is made anew.
-const MAGIC: &[u8; 8] = b"oriel\0\0\x02";
+const MAGIC: &[u8; 8] = b"oriel\0\0\x03";
 const HEADER_BYTES: u64 = 16;
 /// Old copies are dropped once they take this much more than the current ones.
 const SLACK_BYTES: u64 = 32 << 20;

@@ -30,7 +30,7 @@ use scan::{Judges, Scanner};
 
 /// A [`Tracker`] for a workspace on disk. It needs no git, and writes nothing into the workspace.
 ///
-/// It leaves out version control's own folders, and those that are ignored or generated. An excluded
+/// It leaves out version control's own folders, generated ones, and ignored ones that are large. An excluded
 /// file is copied to memory alone, so it reaches the disk only once a command has changed it.
 #[derive(Clone)]
 pub struct DiskTracker(Arc<Mutex<Workspaces>>);

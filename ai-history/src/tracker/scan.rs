@@ -11,7 +11,7 @@ use ai_core::{Files, FolderRules};
 use ai_support::disk::{self, HISTORY_FOLDERS};
 
 use super::entry::{Contents, Entry, Stat};
-use super::ignored::{IgnoreCache, Ignored};
+use super::ignored::{IgnoreCache, Ignored, is_worth_a_copy};
 use super::mirror::{Mirror, Update};
 
 const MAX_ENTRIES: usize = 500_000;
@@ -88,7 +88,7 @@ impl<'a> Scanner<'a> {
             let ignored = Ignored::above(root, self.ignore_files);
             level.push(Visit { path: root.clone(), rules, is_entering: false, ignored });
             // So that the first copy is never empty, and a mark always lies after it.
-            let entry = Entry::Folder { mode: None };
+            let entry = Entry::Folder { mode: None, is_ignored: false };
             if self.mirror.entry(root).is_none() {
                 found.updates.push((root.into(), Some(entry)));
             }
@@ -171,16 +171,20 @@ impl<'a> Scanner<'a> {
         visited: &mut Visited,
     ) {
         let path = parent.path.join(name);
-        let tracked = Entry::Folder { mode: disk::mode(metadata) };
+        let tracked = |is_ignored| Entry::Folder { mode: disk::mode(metadata), is_ignored };
         let was_tracked = matches!(old, Some(Entry::Folder { .. }));
         let left_out = |is_missed, names| Entry::LeftOut { is_missed, names };
-        let ignored = || {
+        let counted = || {
             let names = fs::read_dir(&path).into_iter().flatten().take(MAX_COUNTED_NAMES);
             left_out(true, names.count())
         };
+        let ignored = || if is_worth_a_copy(&path) { tracked(true) } else { counted() };
         let entry = match old {
-            Some(Entry::Folder { .. }) if self.judges != Judges::All => tracked,
-            Some(Entry::LeftOut { names: 1.., .. }) if self.judges == Judges::New => ignored(),
+            Some(Entry::Folder { is_ignored: false, .. }) if self.judges != Judges::All => {
+                tracked(false)
+            }
+            Some(Entry::Folder { .. }) if self.judges == Judges::New => ignored(),
+            Some(Entry::LeftOut { names: 1.., .. }) if self.judges == Judges::New => counted(),
             Some(old @ Entry::LeftOut { .. }) if self.judges == Judges::New => old.clone(),
             _ if path == self.own_folder || parent.rules.is_the_hosts(name) => left_out(false, 0),
             _ if HISTORY_FOLDERS.iter().any(|it| name == *it) => left_out(true, 0),
@@ -188,7 +192,7 @@ impl<'a> Scanner<'a> {
             _ if parent.ignored.has_folder(&path) && !self.ignore_files.has_files_in_git(&path) => {
                 ignored()
             }
-            _ => tracked,
+            _ => tracked(false),
         };
         if old != Some(&entry) {
             visited.found.updates.push((path.clone().into(), Some(entry.clone())));

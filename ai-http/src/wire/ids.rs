@@ -8,7 +8,7 @@ const LONGEST: usize = 56;
 /// Gives each call of a history an id that is plain and its own.
 ///
 /// An id depends only on the calls before it, so a longer history starts with the same bytes.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct CallIds {
     taken: HashSet<String>,
     latest: HashMap<String, String>,

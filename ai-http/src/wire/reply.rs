@@ -28,11 +28,11 @@ pub trait ReplyReader: Sized + Send + 'static {
 pub fn stream(
     endpoint: Arc<Endpoint>,
     path: &'static str,
-    body: impl FnOnce() -> Value + Send + 'static,
+    body: impl FnOnce() -> Vec<u8> + Send + 'static,
     mut reader: impl ReplyReader,
 ) -> ModelStream {
     Box::pin(async_stream::try_stream! {
-        let mut frames = endpoint.stream(path, &body()).await?;
+        let mut frames = endpoint.stream_bytes(path, body()).await?;
         let mut events = Vec::new();
         let reason = loop {
             let batch = frames.next().await?;

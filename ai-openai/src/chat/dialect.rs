@@ -27,20 +27,24 @@ pub(super) fn system(service: Service, request: &ModelRequest) -> Cow<'_, str> {
 pub(super) fn amend(body: &mut Value, target: &Target, request: &ModelRequest) {
     amend_options(body, target.service, request);
     let Some(messages) = body["messages"].as_array_mut() else { return };
-    // From the end, since a system message may come first.
-    for (sent, message) in messages.iter_mut().rev().zip(request.messages.iter().rev()) {
+    let name = target.name.to_lowercase();
+    let caches_on_request = name.contains("claude")
+        || target.service == Service::OpenRouter && name.starts_with("qwen/");
+    if caches_on_request {
+        mark_for_cache(messages, request);
+    }
+}
+
+/// Amends `items`, which are the JSON of `messages`.
+pub(super) fn amend_messages(items: &mut Vec<Value>, target: &Target, messages: &[Message]) {
+    for (sent, message) in items.iter_mut().zip(messages) {
         if let Message::Assistant(reply) = message {
             amend_reply(sent, reply, target);
         }
     }
     let name = target.name.to_lowercase();
     if target.service == Service::Mistral || MISTRAL_MODELS.iter().any(|it| name.contains(it)) {
-        follow_mistral_rules(messages);
-    }
-    let caches_on_request = name.contains("claude")
-        || target.service == Service::OpenRouter && name.starts_with("qwen/");
-    if caches_on_request {
-        mark_for_cache(messages, request);
+        follow_mistral_rules(items);
     }
 }
 

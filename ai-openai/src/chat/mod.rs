@@ -13,7 +13,7 @@ use std::time::Duration;
 use ai_core::{ModelEvent, ModelRequest, ModelStream};
 
 use self::reader::Reader;
-pub(crate) use self::request::body;
+pub(crate) use self::request::Writer;
 use crate::target::Target;
 
 /// How long the token counts may lag behind a finished reply.
@@ -22,9 +22,8 @@ const USAGE_TIMEOUT: Duration = Duration::from_secs(3);
 pub(crate) fn stream(target: Arc<Target>, request: Arc<ModelRequest>) -> ModelStream {
     Box::pin(async_stream::try_stream! {
         let endpoint = target.endpoint_for(&request);
-        let body = body(&target, &request);
-        let mut frames = endpoint.stream("/chat/completions", &body).await?;
-        drop(body);
+        let body = target.written.body(&Writer(&target), &request);
+        let mut frames = endpoint.stream_bytes("/chat/completions", body).await?;
         let mut reader = Reader::new(&endpoint, &request);
         let mut events = Vec::new();
         while !reader.is_done() {

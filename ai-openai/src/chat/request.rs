@@ -1,7 +1,7 @@
 //! A request to the Chat Completions API, in async-openai's types.
 
 use ai_core::{AssistantMessage, Content, Message, ModelRequest, ToolCall, ToolChoice, ToolSpec};
-use ai_http::wire;
+use ai_http::wire::{self, BodyWriter, CallIds};
 use async_openai::types::chat::{
     ChatCompletionMessageToolCall, ChatCompletionMessageToolCalls,
     ChatCompletionRequestAssistantMessage, ChatCompletionRequestMessage,
@@ -19,14 +19,34 @@ use super::dialect;
 use crate::body;
 use crate::target::Target;
 
-pub(crate) fn body(target: &Target, request: &ModelRequest) -> Value {
+pub(crate) struct Writer<'a>(pub(crate) &'a Target);
+
+impl BodyWriter for Writer<'_> {
+    fn items(&self, messages: &[Message], _: &mut CallIds) -> Vec<Value> {
+        let mut items = messages.iter().map(message).map(wire::to_json).collect();
+        dialect::amend_messages(&mut items, self.0, messages);
+        items
+    }
+
+    fn around(&self, request: &ModelRequest, items: Vec<Value>) -> Value {
+        let mut sent = without_conversation(self.0, request);
+        if let Some(messages) = sent["messages"].as_array_mut() {
+            messages.extend(items);
+        }
+        body::add_sampling(&mut sent, self.0, request);
+        dialect::amend(&mut sent, self.0, request);
+        body::finish(sent, self.0, request, "messages")
+    }
+}
+
+fn without_conversation(target: &Target, request: &ModelRequest) -> Value {
     let has_tools = !request.tools.is_empty();
     let system = dialect::system(target.service, request);
     let system =
         (!system.is_empty()).then(|| ChatCompletionRequestSystemMessage::from(&*system).into());
     let typed = CreateChatCompletionRequest {
         model: target.name.clone(),
-        messages: system.into_iter().chain(request.messages.iter().map(message)).collect(),
+        messages: Vec::from_iter(system),
         stream: Some(true),
         stream_options: Some(ChatCompletionStreamOptions {
             include_usage: Some(true),
@@ -43,10 +63,7 @@ pub(crate) fn body(target: &Target, request: &ModelRequest) -> Value {
         prompt_cache_key: target.cache_key(request),
         ..CreateChatCompletionRequest::default()
     };
-    let mut sent = wire::to_json(typed);
-    body::add_sampling(&mut sent, target, request);
-    dialect::amend(&mut sent, target, request);
-    body::finish(sent, target, request, "messages")
+    wire::to_json(typed)
 }
 
 fn answer_schema(request: &ModelRequest) -> Option<ResponseFormatJsonSchema> {

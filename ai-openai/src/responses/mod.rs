@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ai_core::{ModelRequest, ModelStream};
 use ai_http::wire;
 
-pub(crate) use self::request::body;
+pub(crate) use self::request::Writer;
 use crate::target::Target;
 
 /// The key of this API's provider data.
@@ -17,5 +17,6 @@ const API: &str = "responses";
 pub(crate) fn stream(target: Arc<Target>, request: Arc<ModelRequest>) -> ModelStream {
     let reader = reader::Reader::new(target.clone(), &request);
     let endpoint = target.endpoint_for(&request);
-    wire::stream(endpoint, "/responses", move || body(&target, &request), reader)
+    let body = move || target.written.body(&Writer(&target), &request);
+    wire::stream(endpoint, "/responses", body, reader)
 }

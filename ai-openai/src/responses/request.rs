@@ -1,7 +1,7 @@
 //! A request to the Responses API, in async-openai's types.
 
 use ai_core::{Content, Message, ModelRequest, ToolChoice, ToolSpec};
-use ai_http::wire::{self, CallIds, Outline, Piece};
+use ai_http::wire::{self, BodyWriter, CallIds, Outline, Piece};
 use async_openai::types::responses::{
     AssistantRole, CreateResponse, EasyInputContent, EasyInputMessage, FunctionCallOutput,
     FunctionCallOutputItemParam, FunctionTool, FunctionToolCall, IncludeEnum, InputContent,
@@ -19,7 +19,23 @@ use crate::target::Target;
 /// OpenAI refuses a lower limit.
 const MIN_OUTPUT_TOKENS: u32 = 16;
 
-pub(crate) fn body(target: &Target, request: &ModelRequest) -> Value {
+pub(crate) struct Writer<'a>(pub(crate) &'a Target);
+
+impl BodyWriter for Writer<'_> {
+    fn items(&self, messages: &[Message], ids: &mut CallIds) -> Vec<Value> {
+        input(messages, &self.0.info.id, ids)
+    }
+
+    fn around(&self, request: &ModelRequest, items: Vec<Value>) -> Value {
+        let mut sent = without_conversation(self.0, request);
+        // Item by item, since reasoning has to go back exactly as it came, whatever fields it has.
+        sent["input"] = items.into();
+        body::add_sampling(&mut sent, self.0, request);
+        body::finish(sent, self.0, request, "input")
+    }
+}
+
+fn without_conversation(target: &Target, request: &ModelRequest) -> Value {
     let has_tools = !request.tools.is_empty();
     // Strict mode is this API's default, and would make every optional field required.
     let schema = body::answer_schema(request, Some(request.sampling.strict_output));
@@ -42,11 +58,7 @@ pub(crate) fn body(target: &Target, request: &ModelRequest) -> Value {
         prompt_cache_key: target.cache_key(request),
         ..CreateResponse::default()
     };
-    let mut sent = wire::to_json(typed);
-    // Item by item, since reasoning has to go back exactly as it came, whatever fields it has.
-    sent["input"] = input(&request.messages, &target.info.id).into();
-    body::add_sampling(&mut sent, target, request);
-    body::finish(sent, target, request, "input")
+    wire::to_json(typed)
 }
 
 pub(super) fn output_limit(target: &Target, request: &ModelRequest) -> Option<u32> {
@@ -83,14 +95,13 @@ fn tool(spec: &ToolSpec) -> Tool {
     })
 }
 
-fn input(messages: &[Message], model: &str) -> Vec<Value> {
+fn input(messages: &[Message], model: &str, ids: &mut CallIds) -> Vec<Value> {
     let mut items = Vec::new();
-    let mut ids = CallIds::default();
     for message in messages {
         match message {
             Message::Assistant(reply) => {
                 let pieces = Outline::pieces(reply, model, API);
-                items.extend(pieces.into_iter().map(|piece| output_item(piece, &mut ids)));
+                items.extend(pieces.into_iter().map(|piece| output_item(piece, ids)));
             }
             Message::Tool(result) => {
                 items.push(wire::to_json(Item::FunctionCallOutput(FunctionCallOutputItemParam {

@@ -39,6 +39,7 @@ pub(crate) struct Sandbox {
     /// With why there is no better one, or else why there is none.
     backend: OnceLock<Result<(Backend, String), String>>,
     survey: Mutex<Survey>,
+    deep_survey: Mutex<Survey>,
 }
 
 /// What the sandboxed commands of one session share: temporary files, processes and a network.
@@ -57,7 +58,12 @@ struct Started {
 
 impl Sandbox {
     pub(crate) fn new(options: Arc<TerminalOptions>) -> Self {
-        Self { options, backend: OnceLock::new(), survey: Mutex::default() }
+        Self {
+            options,
+            backend: OnceLock::new(),
+            survey: Mutex::default(),
+            deep_survey: Survey::deep().into(),
+        }
     }
 
     pub(crate) fn is_available(&self) -> bool {
@@ -104,7 +110,9 @@ impl Sandbox {
             proxy.set_gate(request.terms.hosts.clone());
             plan.proxy_port = Some(proxy.port);
         }
-        Planner::new(&self.options, &request.terms, plan).finish(&mut lock(&self.survey))
+        let survey =
+            if request.terms.hides_deep_secrets { &self.deep_survey } else { &self.survey };
+        Planner::new(&self.options, &request.terms, plan).finish(&mut lock(survey))
     }
 
     fn start(&self, backend: Backend, session: &Session) -> io::Result<Started> {

@@ -13,7 +13,11 @@ use ai_support::disk::{self, HISTORY_FOLDERS};
 const MAX_FOLDERS: usize = 200_000;
 
 #[derive(Default)]
-pub(super) struct Survey(HashMap<OsString, Folder>);
+pub(super) struct Survey {
+    /// Whether it goes below the top of folders of dependencies and build output.
+    is_deep: bool,
+    folders: HashMap<OsString, Folder>,
+}
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -34,19 +38,24 @@ struct Folder {
     excluded: Vec<OsString>,
     has_ignore_file: bool,
     has_git: bool,
+    /// It is, or lies in, a folder of dependencies or build output.
+    is_generated: bool,
 }
 
 impl Survey {
-    /// Looks at all below `tops`. Of folders of dependencies and build output, only the top counts: the
-    /// keys deeper down are test data and certificate lists that programs need.
+    pub(super) fn deep() -> Self {
+        Self { is_deep: true, ..Self::default() }
+    }
+
+    /// Looks at all below `tops`.
     pub(super) fn look(&mut self, tops: &[PathBuf], files: Option<&Files>) -> io::Result<Findings> {
-        let mut earlier = std::mem::take(&mut self.0);
+        let mut earlier = std::mem::take(&mut self.folders);
         let mut findings = Findings::default();
-        let mut waiting: Vec<_> = tops.iter().map(|top| (top.clone(), None)).collect();
-        while let Some((path, above)) = waiting.pop() {
-            if self.0.contains_key(path.as_os_str()) {
+        let mut waiting: Vec<_> = tops.iter().map(|top| (top.clone(), None, false)).collect();
+        while let Some((path, above, is_in_generated)) = waiting.pop() {
+            if self.folders.contains_key(path.as_os_str()) {
                 continue;
-            } else if self.0.len() == MAX_FOLDERS {
+            } else if self.folders.len() == MAX_FOLDERS {
                 return Err(io::Error::other(
                     "the workspace has over 200,000 folders; open a smaller one",
                 ));
@@ -65,10 +74,11 @@ impl Survey {
                 .map_err(io::Error::other)?;
             let folder = match known {
                 Some(known) if known.rules_version == rules.version() => known,
-                _ => Folder {
-                    version,
-                    ..list(&path, &rules, above.is_some() && disk::is_generated(&path))
-                },
+                _ => {
+                    let is_generated =
+                        is_in_generated || above.is_some() && disk::is_generated(&path);
+                    Folder { version, ..self.list(&path, &rules, is_generated) }
+                }
             };
 
             findings.excluded.extend(folder.excluded.iter().map(|name| path.join(name)));
@@ -77,15 +87,40 @@ impl Survey {
                 .extend(folder.has_ignore_file.then(|| path.join(FolderRules::IGNORE_FILE)));
             findings.repositories.extend(folder.has_git.then(|| path.clone()));
             waiting.extend(
-                folder.subfolders.iter().map(|name| (path.join(name), Some(rules.clone()))),
+                folder
+                    .subfolders
+                    .iter()
+                    .map(|name| (path.join(name), Some(rules.clone()), folder.is_generated)),
             );
-            self.0.insert(path.into(), folder);
+            self.folders.insert(path.into(), folder);
         }
         findings.excluded = findings.excluded.into_iter().flat_map(to_hide).collect();
         findings.excluded.sort();
         findings.excluded.dedup();
         findings.repositories.sort();
         Ok(findings)
+    }
+
+    fn list(&self, path: &Path, rules: &FolderRules, is_generated: bool) -> Folder {
+        let mut folder =
+            Folder { rules_version: rules.version(), is_generated, ..Folder::default() };
+        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            folder.has_ignore_file |= name == FolderRules::IGNORE_FILE;
+            folder.has_git |= name == ".git";
+            if HISTORY_FOLDERS.iter().any(|history| name == *history) {
+                continue;
+            }
+            // A rule for a generated folder only keeps it from filling the model's window, and builds need it.
+            let may_hide = !is_generated || Files::is_secret(name.as_ref());
+            if may_hide && rules.excludes(&name, is_folder) {
+                folder.excluded.push(name);
+            } else if is_folder && (self.is_deep || !is_generated) {
+                folder.subfolders.push(name);
+            }
+        }
+        folder
     }
 }
 
@@ -128,25 +163,4 @@ fn rules_in(
         (None, Some((above, name))) => above.enter(name, has_ignore_file),
         (None, None) => FolderRules::outside_workspace(path),
     }
-}
-
-fn list(path: &Path, rules: &FolderRules, is_generated: bool) -> Folder {
-    let mut folder = Folder { rules_version: rules.version(), ..Folder::default() };
-    for entry in fs::read_dir(path).into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-        folder.has_ignore_file |= name == FolderRules::IGNORE_FILE;
-        folder.has_git |= name == ".git";
-        if HISTORY_FOLDERS.iter().any(|history| name == *history) {
-            continue;
-        } else if is_generated && !Files::is_secret(name.as_ref()) {
-            // A rule for such a folder keeps it from filling the model's window, and builds need it.
-            continue;
-        } else if rules.excludes(&name, is_folder) {
-            folder.excluded.push(name);
-        } else if is_folder {
-            folder.subfolders.push(name);
-        }
-    }
-    folder
 }

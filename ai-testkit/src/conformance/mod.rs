@@ -100,6 +100,7 @@ pub async fn check(wire: impl Wire) -> Result<(), String> {
         ("failures have their class and never the key", failures::classes(wire).boxed()),
         ("dropping the stream closes the connection", requests::dropped(wire).boxed()),
         ("`body` is what is sent", requests::body(wire).boxed()),
+        ("that holds as conversations grow and change", requests::growing(wire).boxed()),
         ("opaque data goes to its own model alone", requests::opaque(wire).boxed()),
     ];
     let mut broken = Vec::new();

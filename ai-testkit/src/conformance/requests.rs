@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ai_core::{Effort, Message, ModelEvent, ModelRequest, Reply, ToolResult};
+use ai_core::{AssistantMessage, Effort, Message, ModelEvent, ModelRequest, Reply, ToolResult};
 use futures::StreamExt;
 
 use super::Wire;
@@ -43,6 +43,33 @@ pub(super) async fn body(wire: &Arc<dyn Wire>) -> Verdict {
         let sent = bench.last_request()?;
         same("the key is in the body", sent.body.contains(KEY), false)?;
         same("the body", shown, Some(sent.json()))?;
+    }
+    Ok(())
+}
+
+/// A provider may keep what it has written of a conversation, so two of them take turns here.
+pub(super) async fn growing(wire: &Arc<dyn Wire>) -> Verdict {
+    let bench = Bench::new(wire, HttpReply::sse(encode(wire, &script()))).await?;
+    let step = continued(bench.reply(request()).await?, &bench.model.info().id).messages;
+    let blank = [Message::user(" "), Message::Assistant(AssistantMessage::default())];
+    let mut chance = fastrand::Rng::with_seed(1);
+    let mut conversations = [request(), request()];
+    conversations[0].system.clear();
+    conversations[1].system = "Be brief.".to_owned();
+    for _ in 0..120 {
+        let request = &mut conversations[chance.usize(..2)];
+        let messages = &mut request.messages;
+        let anywhere = chance.usize(..messages.len());
+        match chance.u8(..12) {
+            0 => messages.truncate(anywhere + 1),
+            1 => messages[anywhere] = Message::user("changed"),
+            2 | 3 => messages.extend(chance.choice(&blank).cloned()),
+            4..=6 => messages.extend(chance.choice(&step).cloned()),
+            _ => messages.extend_from_slice(&step[1..]),
+        }
+        let shown = bench.model.body(request);
+        bench.reply(request.clone()).await?;
+        same("the body", shown, Some(bench.last_request()?.json()))?;
     }
     Ok(())
 }

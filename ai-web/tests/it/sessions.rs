@@ -144,3 +144,16 @@ async fn a_change_of_rules_holds_at_once_and_restarts_nothing() {
     site.state(&session, |state| state["ask"].is_object()).await;
     assert_eq!(site.builds.load(std::sync::atomic::Ordering::Relaxed), 1);
 }
+
+#[tokio::test]
+async fn many_other_sessions_cost_neither_a_new_one_nor_a_stored_ones_mode() {
+    let site = Site::new(std::iter::repeat_with(|| Step::text("Done")).take(70)).await;
+    let unused = site.session(json!({})).await;
+    let planning = site.session(json!({ "mode": "plan" })).await;
+    site.turn(&planning, "Go").await;
+    for _ in 0..68 {
+        site.turn(&site.session(json!({})).await, "Go").await;
+    }
+    assert_eq!(site.get(&planning).await["options"]["mode"], "plan");
+    site.turn(&unused, "Go").await;
+}

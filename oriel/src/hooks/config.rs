@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use regex::Regex;
+use fancy_regex::Regex;
 use serde_json::{Map, Value};
 
 use crate::Settings;
@@ -154,7 +154,9 @@ impl Hook {
                 Matcher::Names(own) => {
                     names.iter().any(|name| own.iter().any(|it| is_called(it, name)))
                 }
-                Matcher::Pattern(pattern) => names.iter().any(|name| pattern.is_match(name)),
+                Matcher::Pattern(pattern) => {
+                    names.iter().any(|name| pattern.is_match(name).unwrap_or(false))
+                }
             }
     }
 }

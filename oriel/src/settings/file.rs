@@ -53,8 +53,8 @@ pub(super) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     match fs::metadata(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             // Settings that have moved away are not the same as none: their rules would lapse.
-            let is_dead = |link: &&Path| link.is_symlink() && !link.exists();
-            return match path.ancestors().find(is_dead) {
+            let last_there = path.ancestors().find(|it| it.symlink_metadata().is_ok());
+            return match last_there.filter(|it| !it.exists()) {
                 Some(link) => Err(broken(&format!(
                     "{} is a link that leads nowhere; mend or delete it",
                     link.display()

@@ -52,6 +52,14 @@ async fn a_projects_hooks_wait_for_trust_and_lose_it_when_they_change() {
 }
 
 #[tokio::test]
+async fn a_matcher_may_look_ahead_as_in_javascript() {
+    let guard = ("PreToolUse", "^(?=Ba)\\w+(?<!x)$", "echo guarded >&2; exit 2");
+    let shell = trusted(ApprovalMode::Yolo, &[guard]).await;
+    assert!(shell.run("echo ran").await.contains("guarded"));
+    assert!(shell.call(crate::support::read("a.txt")).await.contains("one"));
+}
+
+#[tokio::test]
 async fn a_guard_sees_every_way_to_a_file_by_its_whole_path() {
     let guard = "tee -a ../inputs | grep -q \"$CLAUDE_PROJECT_DIR/a.txt\" && { echo guarded >&2; exit 2; }; true";
     let shell = trusted(ApprovalMode::Yolo, &[("PreToolUse", "Edit|Write", guard)]).await;

@@ -95,6 +95,55 @@ async fn secrets_are_hidden_from_every_command_that_nobody_approved() {
 }
 
 #[tokio::test]
+async fn git_does_not_show_a_committed_secret_by_its_id() {
+    for approval in [ApprovalMode::Ask, ApprovalMode::Auto] {
+        let Some(shell) = sandboxed(approval, &[(".ssh/config", "SECRET")]).await else { return };
+        shell.as_user(
+            "git init -q; git add -f .ssh; git -c user.name=a -c user.email=a@b commit -qm first; git clone -q . inner; \
+             git rev-parse HEAD HEAD:.ssh HEAD:.ssh/config > ids; rm -r .ssh inner/.ssh",
+        );
+        let ids = shell.text("ids");
+        let [commit, tree, blob] = Vec::from_iter(ids.lines())[..] else { panic!("{ids}") };
+        assert!(shell.run(&format!("git show {commit}")).await.contains("first"));
+        for line in [
+            format!("git show {blob}"),
+            format!("git cat-file -p {}", &blob[..7]),
+            format!("git grep . {tree}"),
+            format!("git -C inner show {tree}:config"),
+            "git grep . $(git rev-parse HEAD:.ssh/config)".to_owned(),
+        ] {
+            assert!(shell.run(&line).await.contains("nobody can be asked"), "{approval}: {line}");
+        }
+        if approval == ApprovalMode::Ask {
+            assert!(shell.run("cat ids | xargs git show").await.contains("nobody can be asked"));
+        }
+        assert!(!shell.sent_or_stored().contains("SECRET"));
+    }
+}
+
+#[tokio::test]
+async fn readers_find_no_secret_deep_in_dependencies_while_programs_keep_their_keys() {
+    let files = [
+        ("node_modules/app/config/.env", "SECRET"),
+        ("node_modules/app/config/index.js", "plain"),
+        ("node_modules/app/test/server.key", "fixture"),
+        ("target/CACHEDIR.TAG", ""),
+        ("target/debug/deep/credentials.json", "SECRET"),
+    ];
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &files).await else { return };
+    assert!(shell.run("grep -rn . .").await.contains("plain"));
+    for line in
+        ["cat node_modules/app/config/.env", "head target/*/*/*", "find . -type f | xargs cat"]
+    {
+        assert!(shell.run(line).await.contains("# Hid"), "{line}: {}", shell.last_result());
+    }
+    assert!(!shell.sent_or_stored().contains("SECRET"));
+    assert!(
+        shell.run("cp node_modules/app/test/server.key copy; cat copy").await.contains("fixture")
+    );
+}
+
+#[tokio::test]
 async fn readers_run_unasked_and_change_nothing() {
     let Some(shell) =
         sandboxed(ApprovalMode::Ask, &[("src/b.txt", "needle\n"), ("../outside.txt", "far")]).await

@@ -104,26 +104,26 @@ async fn a_stopped_command_keeps_its_output_and_is_undone() {
 #[tokio::test]
 async fn undo_never_deletes_what_it_has_no_copy_of() {
     let files = [
-        (".gitignore", "data/\n"),
-        ("data/rows.csv", "rows"),
-        ("data/more.csv", "more"),
+        (".gitignore", "dist/\n"),
+        ("dist/rows.csv", "rows"),
+        ("dist/more.csv", "more"),
         ("../outside.txt", "x"),
     ];
     let shell = shell(&files).await;
     let work = &shell.place.work;
     shell.run("rm .gitignore; mkdir node_modules; touch node_modules/x").await;
     shell.command("/undo").await;
-    assert_eq!(shell.text(".gitignore") + &shell.text("data/rows.csv"), "data/\nrows");
+    assert_eq!(shell.text(".gitignore") + &shell.text("dist/rows.csv"), "dist/\nrows");
     assert!(work.join("node_modules/x").exists());
 
     // Only its time of birth tells that a file has come from elsewhere.
     tokio::time::sleep(Duration::from_millis(100)).await;
     if work.metadata().unwrap().created().is_ok() {
         let report = shell
-            .turn("Go", [run("mv data/rows.csv ../outside.txt .; mv data moved")])
+            .turn("Go", [run("mv dist/rows.csv ../outside.txt .; mv dist moved")])
             .await
             .report;
-        assert_eq!(report.not_undoable, ["data", "moved/more.csv", "outside.txt", "rows.csv"]);
+        assert_eq!(report.not_undoable, ["dist", "moved/more.csv", "outside.txt", "rows.csv"]);
         assert!(shell.command("/undo").await.contains("rows.csv (there is no copy of it)"));
         assert_eq!(
             shell.text("rows.csv") + &shell.text("moved/more.csv") + &shell.text("outside.txt"),
@@ -144,21 +144,44 @@ async fn a_command_cannot_hide_its_changes_by_ignoring_their_folder() {
 }
 
 #[tokio::test]
-async fn an_ignored_folder_is_covered_if_git_has_its_files_and_else_a_loss_is_reported() {
+async fn an_ignored_folder_of_output_is_covered_if_git_has_its_files_and_else_a_loss_is_reported() {
     let files = [
-        (".gitignore", "/build/\n/data/\n"),
+        (".gitignore", "/build/\n/dist/\n"),
         ("build/run.sh", "x"),
-        ("data/rows", "x"),
-        ("old/data/f", ""),
+        ("dist/rows", "x"),
+        ("old/dist/f", ""),
     ];
     let shell = shell(&files).await;
     shell.make_repository();
     shell.as_user("git add -f build; echo mine > build/run.sh");
-    let report = shell.turn("Go", [run("echo > build/run.sh; rm data/*")]).await.report;
-    assert_eq!(report.not_undoable, ["data"]);
+    let report = shell.turn("Go", [run("echo > build/run.sh; rm dist/*")]).await.report;
+    assert_eq!(report.not_undoable, ["dist"]);
     shell.command("/undo").await;
     assert_eq!(shell.text("build/run.sh"), "mine\n");
-    assert!(shell.turn("Go", [run("touch data/new")]).await.report.not_undoable.is_empty());
+    assert!(shell.turn("Go", [run("touch dist/new")]).await.report.not_undoable.is_empty());
+}
+
+#[tokio::test]
+async fn what_another_ignored_folder_held_comes_back_and_what_was_added_to_it_stays() {
+    let files = [(".gitignore", "data/\n"), ("data/rows", "mine"), ("data/raw/2026", "mine too")];
+    let shell = shell(&files).await;
+    shell.make_repository();
+    let before = shell.tree();
+    for line in ["git clean -fdx", "echo > data/rows; rm -r data/raw"] {
+        assert!(shell.turn("Go", [run(line)]).await.report.not_undoable.is_empty());
+        shell.command("/undo").await;
+        assert_eq!(shell.tree(), before, "{line}");
+    }
+    assert!(shell.turn("Go", [run("echo new > data/download")]).await.report.files.is_empty());
+    shell.command("/undo").await;
+    assert_eq!(shell.text("data/download"), "new\n");
+
+    // What the command that makes it outgrow its copy does is still undone, or else reported.
+    let line = "mv data/rows .; echo > data/download; cd data; seq 2001 | xargs touch";
+    assert_eq!(shell.turn("Go", [run(line)]).await.report.not_undoable, ["data/download"]);
+    shell.command("/undo").await;
+    assert_eq!(shell.text("data/rows"), "mine");
+    assert_eq!(shell.turn("Go", [run("rm -r data")]).await.report.not_undoable, ["data"]);
 }
 
 #[tokio::test]

@@ -48,7 +48,7 @@ impl Repair {
 
     async fn begin(&mut self, turn: &TurnContext, command: &CheckCommand) -> Result<(), ChatError> {
         if self.last.is_none() {
-            let asked = requests(turn);
+            let asked = turn.state().progress.asked();
             let run = command.run(turn, USUAL_SECONDS).await?;
             self.is_task = run.has_failed()
                 && (command.is_required || request::reports_fault(&asked))
@@ -77,7 +77,7 @@ impl Repair {
                 .map(|(call, _)| call)
         };
         // Told to mend a file that it has now found, the model does better on the side than with its tools.
-        let asked = requests(turn);
+        let asked = turn.state().progress.asked();
         let is_named = |path: &&str| {
             !is_test(command, path)
                 && path
@@ -190,10 +190,6 @@ impl Repair {
         turn.say(format!("{gap}{done}, and {state}. {remark}").trim_end());
         Flow::End(Outcome::Done)
     }
-}
-
-fn requests(turn: &TurnContext) -> String {
-    turn.state().progress.requests.join("\n")
 }
 
 fn argument<'a>(call: &'a ToolCall, name: &str) -> &'a str {

@@ -132,8 +132,8 @@ impl Search<'_> {
     fn focus(&self, source: &Source, failure: &Run) -> Option<Range<usize>> {
         let mut functions = source.functions();
         functions.retain(|function| function.start < tests_start(source));
-        let said = self.turn.state().progress.requests.join("\n")
-            + &output::gist(&failure.output, FAILURE_BYTES, 0);
+        let said =
+            self.turn.state().progress.asked() + &output::gist(&failure.output, FAILURE_BYTES, 0);
         let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
         let is_named = |function: &&Range<usize>| {
             let name = source.lines[function.start]
@@ -224,7 +224,7 @@ impl Search<'_> {
                 ("repair-afresh", head.to_owned(), stub.text(excerpt.start..end))
             }
         };
-        let asked = turn.state().progress.requests.join("\n");
+        let asked = turn.state().progress.asked();
         let values = [
             ("request", &*text::keep_ends(&asked, REQUEST_BYTES)),
             ("file", self.file),
