@@ -1,15 +1,19 @@
 //! Command lines and their output. No command is really run.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use ai_chat::{ApprovalMode, CheckStatus};
 use ai_core::{
-    CommandEnd, CommandRequest, Context, ModelInfo, OutputSink, Preview, Terminal, async_trait,
+    CommandEnd, CommandRequest, Context, ModelErrorKind, ModelInfo, OutputSink, Preview, Terminal,
+    async_trait,
 };
 use ai_testkit::{MemoryWorkspace, ScriptedModel, Step};
 use oriel::Oriel;
 use serde_json::json;
+
+/// One round of the search, which asks in each of its ways.
+const ANSWERS: usize = 7;
 
 /// Every command prints this text and fails.
 pub(crate) struct Failing(pub(crate) String);
@@ -49,12 +53,16 @@ pub(crate) async fn check(text: &str) {
     let [request, source, output, answer] = text.splitn(4, '\0').collect::<Vec<_>>()[..] else {
         return;
     };
+    // The search waits a second between candidates.
+    static PAUSE: Once = Once::new();
+    PAUSE.call_once(tokio::time::pause);
     let workspace = MemoryWorkspace::new([("lib.py", source)]);
     let mut info = ModelInfo::new("test/small");
     info.small = true;
-    let (mut first, answer) =
-        (Some(Step::call("read_file", json!({ "path": "lib.py" }))), format!("```\n{answer}"));
-    let model = ScriptedModel::from_fn(info, move |_| first.take().unwrap_or(Step::text(&answer)));
+    let answers = std::iter::repeat_with(|| Step::text(format!("```\n{answer}"))).take(ANSWERS);
+    let read = Step::call("read_file", json!({ "path": "lib.py" }));
+    let end = Step::error(ModelErrorKind::BadKey);
+    let model = ScriptedModel::with_info(info, [read].into_iter().chain(answers).chain([end]));
     let terminal = Arc::new(Failing(output.to_owned()));
     let builder = Oriel::builder().own_workspace(workspace.clone()).model(model);
     let oriel = builder.ai(|ai| ai.terminal(terminal)).build().await.unwrap();

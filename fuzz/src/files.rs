@@ -38,7 +38,9 @@ async fn open(files: &[(&str, &[u8])]) -> (TempDir, Arc<ScriptedModel>, Result<O
 /// Settings are refused with the name of their file, or else they load. No turn runs, and so none of their programs.
 pub(crate) async fn settings(bytes: &[u8]) {
     let names: &[&str] = match bytes.first() {
-        Some(b'{') => &["home/.claude/settings.json", "work/.claude/settings.json", "home/mcp.json"],
+        Some(b'{') => {
+            &["home/.claude/settings.json", "work/.claude/settings.json", "home/mcp.json"]
+        }
         _ => &["home/config.toml", "work/.oriel/config.toml", "home/logins.toml"],
     };
     for name in names {
@@ -70,7 +72,11 @@ pub(crate) async fn instructions(bytes: &[u8]) {
 /// Whatever a hook prints, the turn ends and the excluded file stays hidden.
 pub(crate) async fn hook(bytes: &[u8]) {
     let events = ["UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"];
-    let settings = events.map(|event| format!("[[hooks.{event}]]\ncommand = '/bin/cat printed'\n")).concat();
+    let settings = events
+        .map(|event| {
+            format!("[[hooks.{event}]]\ncommand = '/bin/cat > /dev/null; /bin/cat printed'\n")
+        })
+        .concat();
     let (_folder, model, oriel) =
         open(&[("home/config.toml", settings.as_bytes()), ("work/printed", bytes)]).await;
     let session = oriel.unwrap().chat().new_session().await.unwrap();

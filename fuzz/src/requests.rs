@@ -27,7 +27,8 @@ pub(crate) async fn arguments(text: &str) {
 pub(crate) async fn report(text: &str) {
     static SEARCH: LazyLock<(CodeIndex, Ai)> = LazyLock::new(|| {
         let index = CodeIndex::new(IndexOptions::default());
-        let files = [("app/net/pool.py", "def retry(é):\n    raise Error('no connection is left')\n")];
+        let files =
+            [("app/net/pool.py", "def retry(é):\n    raise Error('no connection is left')\n")];
         let ai = ai_index::register(Ai::builder(), &index).workspace(MemoryWorkspace::new(files));
         (index, ai.build())
     });

@@ -260,7 +260,8 @@ async fn check_provider(provider: Arc<dyn Provider>, wanted: Vec<String>) -> Vec
     let unlisted = unlisted.map(|name| {
         format!("it does not list `{name}`. Compare that with `oriel models {}`", provider.name())
     });
-    let used =
-        if wanted.is_empty() { String::new() } else { format!("; you use {}", wanted.join(", ")) };
+    let names = wanted.iter().map(|name| if *name == "auto" { "its default" } else { name });
+    let names = Vec::from_iter(names).join(", ");
+    let used = if names.is_empty() { names } else { format!("; you use {names}") };
     each(&topic, Health::Warning, unlisted.collect(), format!("{} model(s){used}", listed.len()))
 }

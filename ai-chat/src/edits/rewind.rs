@@ -35,6 +35,8 @@ struct Deeds {
     /// Files that the turns' reports name, and whose records are damaged.
     lost: Vec<String>,
     not_undoable: Vec<String>,
+    /// A command may have made a commit, which is no change to a file.
+    may_have_committed: bool,
     in_background: Vec<FileRecord>,
     untracked: Vec<String>,
     unconfined: Vec<String>,
@@ -187,6 +189,7 @@ impl Deeds {
                     sandboxed,
                     ..
                 } => {
+                    deeds.may_have_committed |= commits(line);
                     deeds.untracked.push(line.clone());
                     starting = Some((line, *sandboxed));
                 }
@@ -216,8 +219,20 @@ impl Deeds {
             format!("{names} (changed beside a background process; see `/revert background`)")
         });
         let without_copy = self.not_undoable.iter();
-        without_copy.map(|path| format!("{path} (there is no copy of it)")).chain(in_background)
+        let commit =
+            self.may_have_committed.then(|| "any commit that was made (see `git log`)".to_owned());
+        without_copy
+            .map(|path| format!("{path} (there is no copy of it)"))
+            .chain(in_background)
+            .chain(commit)
     }
+}
+
+fn commits(line: &str) -> bool {
+    let is_commit = |command: &str| {
+        command.split_whitespace().skip_while(|it| *it != "git").any(|it| it == "commit")
+    };
+    line.split(['&', ';', '|', '\n']).any(is_commit)
 }
 
 /// What has changed in the background since the start of the last turn that has any such change.

@@ -70,6 +70,8 @@ impl<'a> Hosts<'a> {
             self.turn.warn_once(&format!(
                 "a command could not reach {host}; to let it, add the host to approvals.hosts"
             ));
+        } else {
+            self.turn.notice(format!("the command was not let through to {host}: {why}"));
         }
         Some(why)
     }

@@ -8,6 +8,7 @@ mod known_files;
 mod part;
 mod response;
 mod state;
+mod tally;
 mod transcript;
 
 pub use change::{Change, ChangeKind};

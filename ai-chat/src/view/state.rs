@@ -6,9 +6,10 @@ use ai_core::{Digest, Effect, text};
 use ai_support::Ends;
 
 use super::conversation::INTERRUPTED;
+use super::tally::Tally;
 use crate::log::{
     ChangeCause, Check, CheckStatus, CommandRun, FileRecord, FileSummary, Mode, PlanStep, Record,
-    SelectionReason, SessionEvent, StoredFile, ToolStatus, TurnReport,
+    SelectionReason, SessionEvent, ToolStatus, TurnReport,
 };
 
 /// How much of a stopped command's output becomes its result.
@@ -60,17 +61,10 @@ pub(crate) struct TurnProgress {
     /// What its edits and commands have changed, in order, without the diffs.
     pub(crate) changes: Vec<FileRecord>,
     /// Where each file is in the report.
-    reported: HashMap<String, Reported>,
+    reported: HashMap<String, Tally>,
     open_calls: Vec<OpenCall>,
     /// The call that last began an edit.
     last_edit: String,
-}
-
-#[derive(Clone, Debug)]
-struct Reported {
-    at: usize,
-    /// Each content that the file has had, with the lines added and removed until then.
-    states: Vec<(Option<StoredFile>, usize, usize)>,
 }
 
 /// A call without a result.
@@ -277,22 +271,12 @@ impl TurnProgress {
         }
         let summaries = &mut self.report.files;
         for mut file in files {
-            let Reported { at, states } =
-                self.reported.entry(file.path.clone()).or_insert_with(|| {
-                    summaries.push(FileSummary { path: file.path.clone(), added: 0, removed: 0 });
-                    Reported { at: summaries.len() - 1, states: vec![(file.before.clone(), 0, 0)] }
-                });
-            let summary = &mut summaries[*at];
-            // An edit that was taken back counts for nothing.
-            match states.iter().position(|(state, ..)| *state == file.after) {
-                Some(earlier) => states.truncate(earlier + 1),
-                None => states.push((
-                    file.after.clone(),
-                    summary.added + file.added,
-                    summary.removed + file.removed,
-                )),
-            }
-            (_, summary.added, summary.removed) = states[states.len() - 1];
+            let tally = self.reported.entry(file.path.clone()).or_insert_with(|| {
+                summaries.push(FileSummary { path: file.path.clone(), added: 0, removed: 0 });
+                Tally::new(summaries.len() - 1, &file)
+            });
+            let summary = &mut summaries[tally.at];
+            (summary.added, summary.removed) = tally.add(&file);
             file.diff = String::new();
             self.changes.push(file);
         }
@@ -301,9 +285,7 @@ impl TurnProgress {
     /// The report, without the files that are as they were.
     pub(crate) fn net_report(&self) -> TurnReport {
         let mut report = self.report.clone();
-        report
-            .files
-            .retain(|file| self.reported.get(&file.path).is_none_or(|it| it.states.len() > 1));
+        report.files.retain(|file| self.reported.get(&file.path).is_none_or(|it| it.has_changed()));
         report
     }
 }

@@ -22,6 +22,9 @@ pub fn parse_command(line: &str) -> ShellCommand {
     if line.len() > MAX_BYTES || nesting(line) > MAX_NESTING || line.contains(['\r', '\0']) {
         return unparsed();
     }
+    if has_huge_index(line) {
+        return unparsed();
+    }
     let mut found = unparsed();
     let (sender, result) = mpsc::channel();
     let parse = move || {
@@ -32,6 +35,20 @@ pub fn parse_command(line: &str) -> ShellCommand {
     };
     _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(parse);
     result.recv_timeout(TIME_LIMIT).unwrap_or_else(|_| unparsed())
+}
+
+/// The parser panics if the number of a file descriptor, as in `2>`, or of a folder, as in `~2`, overflows.
+fn has_huge_index(line: &str) -> bool {
+    const MAX_DIGITS: usize = 9;
+    let line = line.replace("\\\n", "");
+    let is_huge = |digits: &mut dyn Iterator<Item = u8>| {
+        digits.take_while(u8::is_ascii_digit).count() > MAX_DIGITS
+    };
+    line.split(['<', '>']).rev().skip(1).any(|before| is_huge(&mut before.bytes().rev()))
+        || line
+            .split('~')
+            .skip(1)
+            .any(|after| is_huge(&mut after.trim_start_matches(['+', '-']).bytes()))
 }
 
 fn nesting(line: &str) -> usize {

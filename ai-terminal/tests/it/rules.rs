@@ -172,3 +172,11 @@ async fn deny_rules_hold_in_yolo_and_see_through_wrappers() {
 async fn auto_asks_where_there_is_no_sandbox() {
     assert_eq!(decide("make", ApprovalMode::Auto, &[], &[]).await, "ask");
 }
+
+#[test]
+fn a_number_that_would_overflow_in_the_parser_is_not_understood() {
+    for line in ["ls 4294967295<<EOF\nEOF", "ls 21474\\\n83648>x", "ls ~+99999999999999999999"] {
+        assert!(!ai_terminal::parse_command(line).parsed, "{line}");
+    }
+    assert!(ai_terminal::parse_command("echo 12345678901234567890 2>&1").parsed);
+}

@@ -29,7 +29,13 @@ impl Nested {
     async fn touch(&mut self, turn: &TurnContext, name: &str) -> Result<(), FileError> {
         let cx = turn.context();
         let files = cx.files()?;
-        let file = files.resolve(name).await?;
+        // A file that the model has just been shown under this name needs no second look at the disk.
+        let (name, path) = if cx.recent_files().iter().any(|recent| recent == name) {
+            (name.to_owned(), files.root()?.join(name))
+        } else {
+            let file = files.resolve(name).await?;
+            (file.name().to_owned(), file.path().to_owned())
+        };
         let known = match &mut self.known {
             Some(known) => known,
             none => {
@@ -42,8 +48,7 @@ impl Nested {
                 })
             }
         };
-        let folders =
-            file.path().ancestors().skip(1).take_while(|it| known.folders.insert(it.into()));
+        let folders = path.ancestors().skip(1).take_while(|it| known.folders.insert(it.into()));
         let wanted: Vec<_> =
             Vec::from_iter(folders).into_iter().rev().flat_map(in_folder).collect();
 
@@ -54,13 +59,13 @@ impl Nested {
         }
         known.waiting_rules.append(&mut reader.path_rules);
         let fits = |rule: &mut PathRule| {
-            file.path().strip_prefix(&rule.base).is_ok_and(|it| rule.globs.is_match(it))
+            path.strip_prefix(&rule.base).is_ok_and(|it| rule.globs.is_match(it))
         };
         for rule in Vec::from_iter(known.waiting_rules.extract_if(.., fits)) {
             reader.add(rule.real, &rule.body, rule.owner, 0).await;
         }
         known.files = reader.seen;
-        for mut found in reader.found.into_iter().filter(|it| it.name != file.name()) {
+        for mut found in reader.found.into_iter().filter(|it| it.name != name) {
             found.name = format!("instructions from {}", found.name);
             if !turn.has_attachment(&found.name) {
                 turn.attach(found);

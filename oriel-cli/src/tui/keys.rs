@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use futures::FutureExt;
-use oriel::chat::Mode;
+use oriel::chat::{Ask, Mode};
 use tokio::time::Instant;
 
 use super::composer::Reaction;
@@ -136,10 +136,22 @@ impl App {
         }
     }
 
+    fn is_command(&self, line: &str) -> bool {
+        let is_word = |name: &str| name.bytes().all(|byte| byte.is_ascii_lowercase());
+        self.session.is_command(line) || line.strip_prefix('/').is_some_and(is_word)
+    }
+
     /// Gives it back unless the key has settled it.
     fn modal_key(&mut self, modal: Modal, key: KeyEvent) -> Option<Modal> {
         match modal {
             Modal::Ask { ask, mut dialog } => match dialog.key(key) {
+                // Someone who types `/diff` here wants to know more, and has not said no.
+                Some(Reply::Typed(line))
+                    if self.is_command(&line) && matches!(ask, Ask::Approval(_)) =>
+                {
+                    self.submit(line);
+                    return asks::dialog(&ask).map(|dialog| Modal::Ask { ask, dialog });
+                }
                 Some(reply) => {
                     if let Some(text) = &asks::lasting(&ask, &reply) {
                         self.log.note(text);

@@ -31,6 +31,10 @@ fn ask_approve_reject_stop_come_back_and_edit_a_prompt() {
     screen.send("Change it");
     let asked = screen.wait_for("Allow this?");
     assert!(asked.contains("1 - INSIDE-A\n    1 + INSIDE-B"), "{asked}");
+    // A command is no answer, so the question stays.
+    screen
+        .send("/approval")
+        .wait_until("both", |it| it.contains("› /approval") && it.contains("Press a key"));
     screen.press("y").wait_for("+ INSIDE-C");
     // Its first letter is also the key for "always".
     screen.send("actually B is fine").wait_for("So far");

@@ -72,6 +72,24 @@ async fn with_no_check_named_none_is_run_and_the_report_says_so() {
 }
 
 #[tokio::test]
+async fn a_test_runner_is_known_by_its_path_too() {
+    for command in
+        [".venv/bin/pytest -q", "node_modules/.bin/jest", "env/bin/python3.12 -m unittest"]
+    {
+        let program = command.split(' ').next().unwrap();
+        let shell = Shell::new(ApprovalMode::Yolo, &[(program, "#!/bin/sh\n")]).await;
+        shell.as_user(&format!("chmod +x {program}"));
+        let named = shell
+            .turn(&format!("Change it. `{command}` has to pass"), [edit("a.txt", "one", "two")])
+            .await;
+        let unnamed = shell.turn("Again", [edit("a.txt", "two", "three"), run(command)]).await;
+        for end in [named, unnamed] {
+            assert_eq!(end.report.check.unwrap().status, CheckStatus::Passed, "{command}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_failure_that_was_only_asked_about_does_not_fail_the_request() {
     let shell = Shell::new(ApprovalMode::Yolo, &[("check.sh", "date >> log; exit 1")]).await;
     let end = shell.turn("Run `sh check.sh`, and tell me why it fails", [run("sh check.sh")]).await;

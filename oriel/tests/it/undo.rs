@@ -307,3 +307,15 @@ async fn of_a_patch_only_the_accepted_files_change_and_half_a_move_loses_nothing
     assert!(!shell.place.work.join("d.txt").exists());
     shell.assert_replays().await;
 }
+
+#[tokio::test]
+async fn a_reworked_line_counts_once_and_undo_says_that_a_commit_stays() {
+    let shell = shell(&[]).await;
+    shell.make_repository();
+    let commit = run("git -c user.name=a -c user.email=a@b commit -qam two");
+    let steps = [edit("a.txt", "one", "one\ntoo\nthree"), edit("a.txt", "too", "two"), commit];
+    let files = shell.turn("Go", steps).await.report.files;
+    assert_eq!((files[0].added, files[0].removed), (2, 0));
+    assert!(shell.command("/undo").await.contains("Not taken back: any commit"));
+    assert_eq!(shell.text("a.txt"), "one\n");
+}

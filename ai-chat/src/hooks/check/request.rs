@@ -154,7 +154,21 @@ fn words_of(text: &str) -> impl DoubleEndedIterator<Item = String> {
     words.filter(|word| !word.is_empty()).map(str::to_lowercase)
 }
 
+/// A program's usual name, also where it is called by its path, as in `.venv/bin/python3.12`.
+fn usual_name(word: &str) -> &str {
+    let installed = ["bin/", "Scripts/", "Scripts\\"].iter().find_map(|it| word.rsplit_once(it));
+    let name = installed.map_or(word, |(_, name)| name).trim_end_matches(".exe");
+    let is_known =
+        LAUNCHERS.contains(&name) || CHECKERS.iter().any(|(names, _)| names.contains(&name));
+    match name.strip_prefix("python3.") {
+        Some(minor) if minor.parse::<u8>().is_ok() => "python3",
+        _ if is_known => name,
+        _ => word,
+    }
+}
+
 fn is_program(word: &str) -> bool {
+    let word = usual_name(word);
     word.starts_with("./")
         || LAUNCHERS.contains(&word)
         || CHECKERS.iter().any(|(names, _)| names.contains(&word))
@@ -167,7 +181,8 @@ fn is_task(word: &str) -> bool {
 /// Whether `command` is one of the usual ways to run tests, a linter or a build.
 pub(super) fn is_test_command(command: &str) -> bool {
     let last = command.rsplit("&&").next().unwrap_or_default();
-    let mut words = last.split_whitespace().skip_while(|word| word.contains('=')).peekable();
+    let mut words =
+        last.split_whitespace().skip_while(|word| word.contains('=')).map(usual_name).peekable();
     let is_launched =
         words.peek().is_some_and(|word| LAUNCHERS.contains(word) || word.starts_with("./"));
     if is_launched && last.contains(" --test") {
@@ -255,7 +270,8 @@ pub(super) fn orders_repair(request: &str) -> bool {
 
 /// The file that `command` has an interpreter run, if it does.
 pub(super) fn script(command: &str) -> Option<&str> {
-    let mut words = command.split_whitespace().filter(|word| !word.starts_with('-'));
+    let mut words =
+        command.split_whitespace().filter(|word| !word.starts_with('-')).map(usual_name);
     let first = words.next()?;
     if LAUNCHERS.contains(&first) { words.next() } else { Some(first) }
 }
