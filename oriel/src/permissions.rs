@@ -236,7 +236,7 @@ impl Rule {
     /// `ls *` and `ls:*` take `ls` alone too.
     fn fits_command(&self, line: &str) -> bool {
         let Some(pattern) = &self.specifier else { return true };
-        let pattern = pattern.replace(['"', '\''], "");
+        let pattern = pattern.replace(['"', '\''], "").replace('\u{a0}', " ");
         match pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")) {
             Some(start) => {
                 fits_wildcards(start, line) || fits_wildcards(&format!("{start} *"), line)

@@ -116,11 +116,15 @@ impl ModelRegistry {
             }
         }
         let Some((id, error)) = first_failure else {
-            let error = ModelError::new(
-                ModelErrorKind::UnknownModel,
-                format!("`{reference}` names no model"),
-            );
-            return Err(error.with_remedy("Choose a model as PROVIDER/NAME."));
+            let (message, remedy) = if reference.split('/').next() == Some("default") {
+                (
+                    "no model is set up".to_owned(),
+                    "Give a provider its key, or choose a model as PROVIDER/NAME.",
+                )
+            } else {
+                (format!("`{reference}` names no model"), "Choose a model as PROVIDER/NAME.")
+            };
+            return Err(ModelError::new(ModelErrorKind::UnknownModel, message).with_remedy(remedy));
         };
         let fallbacks = if fallback::is_down(&error) { self.fallbacks(&id) } else { Vec::new() };
         match self.first_ready(&mut fallbacks.into_iter(), need).await {

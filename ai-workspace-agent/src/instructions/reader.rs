@@ -115,10 +115,17 @@ impl<'a> Reader<'a> {
         let text =
             self.cx.ai().secrets().hide(&self.cx.fit(&name, &text, MAX_FILE_BYTES)).into_owned();
         let used: usize = self.found.iter().map(|it| it.text.len()).sum();
-        if used + text.len() > MAX_TOTAL_BYTES || self.seen.len() > MAX_FILES {
-            return self.cx.notice(&format!(
-                "the instructions are without {name}: they are over 192 KiB or 200 files"
-            ));
+        if self.seen.len() > MAX_FILES {
+            if self.seen.len() == MAX_FILES + 1 {
+                self.cx.notice(&format!(
+                    "the instructions are over 200 files, so they end before {name}"
+                ));
+            }
+            return;
+        } else if used + text.len() > MAX_TOTAL_BYTES {
+            return self
+                .cx
+                .notice(&format!("the instructions are without {name}: they are over 192 KiB"));
         }
         let only_imports = text.split_whitespace().all(|word| word.starts_with('@'));
         if !only_imports && self.found.iter().all(|it| it.text != text) {

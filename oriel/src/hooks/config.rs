@@ -67,8 +67,8 @@ pub(super) fn read(settings: &Settings, warnings: &mut Vec<String>) -> Vec<Hook>
     let mut hooks = Vec::new();
     for (name, groups) in &settings.values.hooks {
         let origin = settings.origin(&["hooks", name]).unwrap_or_default();
-        let mut ignore = |why: String| {
-            let warning = format!("{origin}: a hook for {name} is ignored: {why}");
+        let mut warn = |problem: String| {
+            let warning = format!("{origin}: a hook for {name} {problem}");
             if !warnings.contains(&warning) {
                 warnings.push(warning);
             }
@@ -80,8 +80,8 @@ pub(super) fn read(settings: &Settings, warnings: &mut Vec<String>) -> Vec<Hook>
                 .iter()
                 .map(|it| it.name())
                 .find(|it| ai_support::is_slip(name, &it.to_lowercase()));
-            ignore(near.map_or("Oriel has no such event".to_owned(), |near| {
-                format!("did you mean {near}?")
+            warn(near.map_or("is ignored: Oriel has no such event".to_owned(), |near| {
+                format!("is ignored: did you mean {near}?")
             }));
             continue;
         };
@@ -91,14 +91,21 @@ pub(super) fn read(settings: &Settings, warnings: &mut Vec<String>) -> Vec<Hook>
             let handlers =
                 listed.map_or(vec![group], |all| all.iter().filter_map(Value::as_object).collect());
             for handler in handlers {
+                if handler.get("timeout").is_some_and(|it| !it.is_null() && seconds(it).is_none()) {
+                    warn("has the usual timeout, since its own is no number of seconds".to_owned());
+                }
                 match Hook::new(event, group, handler, settings) {
                     Ok(hook) => hooks.push(hook),
-                    Err(why) => ignore(why),
+                    Err(why) => warn(format!("is ignored: {why}")),
                 }
             }
         }
     }
     hooks
+}
+
+fn seconds(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|it| *it > 0.0)
 }
 
 impl Hook {
@@ -109,7 +116,8 @@ impl Hook {
         settings: &Settings,
     ) -> Result<Self, String> {
         let text = |name: &str| handler.get(name).and_then(Value::as_str);
-        if let Some(kind) = text("type").filter(|kind| *kind != "command") {
+        if let Some(kind) = text("type").filter(|kind| !kind.trim().eq_ignore_ascii_case("command"))
+        {
             return Err(format!(
                 "its type is `{kind}`, and Oriel runs only those of type `command`"
             ));
@@ -119,9 +127,13 @@ impl Hook {
             Event::SessionEnd => 1.5,
             _ => 600.0,
         };
-        let seconds = handler.get("timeout").and_then(Value::as_f64).filter(|it| *it > 0.0);
+        let seconds = handler.get("timeout").and_then(seconds);
         let word = |word: &Value| word.as_str().map_or_else(|| word.to_string(), str::to_owned);
-        let matcher = group.get("matcher").and_then(Value::as_str).unwrap_or_default().trim();
+        let matcher = match group.get("matcher") {
+            Some(Value::Array(names)) => Vec::from_iter(names.iter().map(word)).join("|"),
+            other => other.and_then(Value::as_str).unwrap_or_default().to_owned(),
+        };
+        let matcher = matcher.trim();
         // People write `Bash(git push:*)` here too, which as a pattern would fit nothing.
         let is_rule =
             ["Bash(", "Edit(", "Read(", "Write("].iter().any(|it| matcher.starts_with(it))
@@ -141,7 +153,7 @@ impl Hook {
                 .and_then(Value::as_array)
                 .map(|all| all.iter().map(word).collect()),
             time_limit: Duration::from_secs_f64(seconds.unwrap_or(usual_seconds).min(86_400.0)),
-            is_async: handler.get("async") == Some(&Value::Bool(true)),
+            is_async: handler.get("async").is_some_and(|it| word(it) == "true"),
             blocks_on_failure: text("onFailure") == Some("block"),
         })
     }

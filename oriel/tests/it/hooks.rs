@@ -52,6 +52,23 @@ async fn a_projects_hooks_wait_for_trust_and_lose_it_when_they_change() {
 }
 
 #[tokio::test]
+async fn a_hook_and_a_rule_hold_as_people_type_them() {
+    let hook =
+        json!({ "type": "Command", "command": "sleep 60", "timeout": "0.1", "onFailure": "block" });
+    let settings = json!({
+        "hooks": { "PreToolUse": [{ "matcher": ["Read", "Grep"], "hooks": [hook] }], "Stop": [{ "command": "true", "timeout": "soon" }] },
+        "permissions": { "ask": ["Bash(git\u{a0}push:*)"] },
+    });
+    let mut shell =
+        Shell::new(ApprovalMode::Yolo, &[(".claude/settings.json", &settings.to_string())]).await;
+    shell.trust().await;
+    assert!(shell.oriel.warnings()[0].contains("no number of seconds"));
+    assert!(shell.call(crate::support::read("a.txt")).await.starts_with("Error"));
+    assert_eq!(shell.run("echo ran").await, "exit status 0\nran");
+    assert!(shell.run("git push").await.contains("nobody can be asked"));
+}
+
+#[tokio::test]
 async fn a_matcher_may_look_ahead_as_in_javascript() {
     let guard = ("PreToolUse", "^(?=Ba)\\w+(?<!x)$", "echo guarded >&2; exit 2");
     let shell = trusted(ApprovalMode::Yolo, &[guard]).await;
