@@ -66,6 +66,8 @@ mod variables;
 mod builder;
 
 pub use agents::PromptAgent;
+#[doc(hidden)]
+pub use approval::PROTECTED;
 pub use approval::{
     Approval, ApprovalPolicy, Ask, Choice, Decision, Grant, GrantStore, PendingCall, Question,
     Rules, ToolRule,

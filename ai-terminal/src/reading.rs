@@ -31,6 +31,8 @@ const GIT_HISTORY: &[&str] = &[
     "show",
     "unpack-file",
 ];
+/// People compare with this to see a whole commit.
+const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 /// With these, `git branch` and `git tag` only list.
 const GIT_LISTING: &[&str] =
     &["-a", "-r", "-v", "-vv", "-l", "--all", "--list", "--remotes", "--show-current"];
@@ -105,9 +107,15 @@ pub(crate) fn asked_of_git(command: &ShellCommand) -> Vec<&str> {
 
 /// The words with which git may be asked for an object by its id.
 pub(crate) fn object_ids(command: &ShellCommand) -> Vec<String> {
-    let is_id =
-        |id: &&str| (4..=64).contains(&id.len()) && id.bytes().all(|it| it.is_ascii_hexdigit());
-    let starts = words_for_history(command).filter_map(|word| word.split([':', '^']).next());
+    let is_id = |id: &&str| {
+        // A short number is an option's value, as in `git log -n 1000`.
+        let shortest = if id.bytes().all(|it| it.is_ascii_digit()) { 7 } else { 4 };
+        (shortest..=64).contains(&id.len())
+            && id.bytes().all(|it| it.is_ascii_hexdigit())
+            && !EMPTY_TREE.starts_with(id)
+    };
+    let sides = words_for_history(command).flat_map(|word| word.split(".."));
+    let starts = sides.filter_map(|side| side.trim_start_matches('.').split([':', '^']).next());
     starts.filter(is_id).map(str::to_owned).collect()
 }
 
@@ -123,13 +131,17 @@ fn words_for_history(command: &ShellCommand) -> impl Iterator<Item = &str> {
 
 /// Whether the line may read files deep in a folder of dependencies or build output without naming them.
 pub(crate) fn may_read_deep(command: &ShellCommand) -> bool {
-    command.commands.iter().any(|words| match known(words)[..] {
-        ["grep" | "egrep" | "fgrep" | "diff", ..] if has(words, is_recursive) => true,
-        ["rg" | "xargs", ..] => true,
-        ["git", ..] => has(words, |word| matches!(word, "--no-index" | "--no-exclude-standard")),
-        ["cd" | "du" | "echo" | "find" | "ls" | "stat" | "test" | "tree" | "wc", ..] => false,
-        _ => words.contains(&None),
-    })
+    // A redirect's file is not among the words.
+    command.line.contains('<')
+        || command.commands.iter().any(|words| match known(words)[..] {
+            ["grep" | "egrep" | "fgrep" | "diff", ..] if has(words, is_recursive) => true,
+            ["rg" | "xargs", ..] => true,
+            ["git", ..] => {
+                has(words, |word| matches!(word, "--no-index" | "--no-exclude-standard"))
+            }
+            ["cd" | "du" | "echo" | "find" | "ls" | "stat" | "test" | "tree" | "wc", ..] => false,
+            _ => words.contains(&None),
+        })
 }
 
 fn is_recursive(word: &str) -> bool {
@@ -193,7 +205,7 @@ fn reads(words: &[Word]) -> bool {
         }
         ["git", "stash" | "worktree", "list"] => true,
         // It could be handed the id of a file's contents, and then knows of no name to hide them by.
-        ["git", "show", ..] if words.contains(&None) => false,
+        ["git", "show" | "grep", ..] if words.contains(&None) => false,
         // As text, it would show a secret that was once committed.
         ["git", verb, ..] => {
             GIT_READERS.contains(&verb)
@@ -212,7 +224,7 @@ fn reads(words: &[Word]) -> bool {
         ["xargs", ref rest @ ..] => rest
             .iter()
             .position(|word| !word.starts_with('-'))
-            .is_some_and(|at| reads(&[&words[at + 1..], &[None]].concat())),
+            .is_some_and(|at| rest[at] != "git" && reads(&words[at + 1..])),
         [program, ..] => READERS.contains(&program),
         [] => false,
     }

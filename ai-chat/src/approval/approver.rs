@@ -14,7 +14,7 @@ use super::{
 use crate::log::{ApprovalMode, Denial, Mode, SessionOptions};
 
 /// Changing these can run programs, or widen what Oriel may do and see.
-pub(crate) const PROTECTED: &[&str] =
+pub const PROTECTED: &[&str] =
     &[".agents", ".claude", ".git", ".mcp.json", ".oriel", ".orielignore", ".prompts"];
 
 /// What the user has chosen for one session. None of it is stored.

@@ -6,7 +6,8 @@ mod commands;
 mod policy;
 mod rules;
 
-pub(crate) use approver::{Approver, Choices, PROTECTED, Ruling};
+pub use approver::PROTECTED;
+pub(crate) use approver::{Approver, Choices, Ruling};
 pub(crate) use ask::AskHandler;
 pub use ask::{Approval, Ask, Choice, Question};
 pub use policy::{ApprovalPolicy, Decision, PendingCall};

@@ -29,6 +29,8 @@ impl Tally {
         // An edit that was taken back counts for nothing.
         if let Some(earlier) = self.states.iter().position(|(state, _)| *state == change.after) {
             self.states.truncate(earlier + 1);
+            // The lines that this has put back are not the turn's own.
+            self.own_lines.clear();
             return self.states[earlier].1;
         }
         let (added, removed) = self.states.last().map_or((0, 0), |(_, counts)| *counts);

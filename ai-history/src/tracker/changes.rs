@@ -37,8 +37,7 @@ pub(super) fn describe(
         if is_late || is_unchanged(old, new) {
             continue;
         }
-        // Undo would delete what may be a download, or the work of a program that the user runs.
-        if old.is_none() && is_ignored(mirror, path) {
+        if mirror.is_ignored(path) && !is_loss(mirror, path, old, new) {
             continue;
         }
         // The mirror no longer knows of a file in a folder that is now left out, so the disk is asked.
@@ -77,9 +76,18 @@ pub(super) fn describe(
     }
 }
 
-fn is_ignored(mirror: &Mirror, path: &Path) -> bool {
-    path.ancestors()
-        .any(|it| matches!(mirror.entry(it), Some(Entry::Folder { is_ignored: true, .. })))
+/// Whether something in an ignored folder has been deleted or shortened. Whatever else happens there is usually
+/// the work of a build or of a server that the user runs, which undo must not disturb.
+fn is_loss(mirror: &Mirror, path: &Path, old: Option<&Entry>, new: Option<&Entry>) -> bool {
+    // An old journal beside a newer database would corrupt that.
+    let name = path.to_str().unwrap_or_default();
+    let database = ["-journal", "-shm", "-wal"].iter().find_map(|ending| name.strip_suffix(ending));
+    if database.is_some_and(|it| mirror.entry(it.as_ref()).is_some()) {
+        return false;
+    }
+    old.is_some() && new.is_none()
+        || has_lost_files(old, new)
+        || stat(old).zip(stat(new)).is_some_and(|(old, new)| new.size < old.size)
 }
 
 fn stat(entry: Option<&Entry>) -> Option<&Stat> {

@@ -15,7 +15,7 @@ pub(super) enum Entry {
     },
     Folder {
         mode: Option<u32>,
-        /// Git ignores it. What it held is restored, but what is added to it is no change to the project.
+        /// Git ignores it. Only what is lost in it counts as a change.
         is_ignored: bool,
     },
     /// A folder that is not looked into.

@@ -13,15 +13,16 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 #[rustfmt::skip]
 const OUTPUT_FOLDERS: &[&str] = &[
     ".angular", ".build", ".cache", ".dart_tool", ".gradle", ".next", ".nuxt", ".nyc_output", ".output", ".parcel-cache",
-    ".svelte-kit", ".tox", ".turbo", "_build", "_site", "bin", "build", "coverage", "deps", "dist", "htmlcov", "lib", "log",
-    "logs", "obj", "out", "target", "vendor",
+    ".svelte-kit", ".tox", ".turbo", "_site", "bin", "coverage", "deps", "dist", "htmlcov", "lib", "log",
+    "logs", "obj", "out", "target", "temp", "test-results", "tmp", "vendor", "zig-out",
 ];
 const MAX_ENTRIES: usize = 2000;
 const MAX_BYTES: u64 = 256 << 20;
 
 /// Whether an ignored folder may hold someone's own files, and is small enough to look through around each command.
 pub(super) fn is_worth_a_copy(top: &Path) -> bool {
-    if OUTPUT_FOLDERS.iter().any(|name| top.ends_with(name)) {
+    let name = top.file_name().unwrap_or_default().to_string_lossy();
+    if OUTPUT_FOLDERS.contains(&&*name) || name.split(['-', '_']).any(|word| word == "build") {
         return false;
     }
     let (mut count, mut bytes) = (0, 0);

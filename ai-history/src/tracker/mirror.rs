@@ -72,6 +72,12 @@ impl Mirror {
         self.places.get(digest).copied()
     }
 
+    /// Whether `path` is, or lies in, a folder that git ignores.
+    pub(super) fn is_ignored(&self, path: &Path) -> bool {
+        path.ancestors()
+            .any(|it| matches!(self.entry(it), Some(Entry::Folder { is_ignored: true, .. })))
+    }
+
     pub(super) fn without_copy(&self, roots: &[PathBuf]) -> Vec<PathBuf> {
         let is_inside = |path: &&PathBuf| roots.iter().any(|root| path.starts_with(root));
         self.without_copy.iter().filter(is_inside).cloned().collect()

@@ -173,6 +173,8 @@ impl Workspace {
             );
         }
         look.without_copy = self.mirror.without_copy(files.roots());
+        // The sandbox makes these read-only, which would stop a build or a test with a large database.
+        look.without_copy.retain(|path| !self.mirror.is_ignored(path));
         look.mark = self.marks.set(session, self.mirror.position())?.to_string();
         Ok(look)
     }

@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use ai_chat::PROTECTED;
 use ai_core::{Files, FolderRules};
 use ai_support::disk::{self, HISTORY_FOLDERS};
 
@@ -189,6 +190,10 @@ impl<'a> Scanner<'a> {
             _ if path == self.own_folder || parent.rules.is_the_hosts(name) => left_out(false, 0),
             _ if HISTORY_FOLDERS.iter().any(|it| name == *it) => left_out(true, 0),
             _ if !was_tracked && disk::is_generated(&path) => left_out(false, 0),
+            // The turn has to see the settings that a sandboxed command makes, to take them back.
+            None if self.judges == Judges::New && PROTECTED.iter().any(|it| name == *it) => {
+                tracked(false)
+            }
             _ if parent.ignored.has_folder(&path) && !self.ignore_files.has_files_in_git(&path) => {
                 ignored()
             }

@@ -51,11 +51,14 @@ impl Survey {
     pub(super) fn look(&mut self, tops: &[PathBuf], files: Option<&Files>) -> io::Result<Findings> {
         let mut earlier = std::mem::take(&mut self.folders);
         let mut findings = Findings::default();
+        let mut own_folders = 0;
         let mut waiting: Vec<_> = tops.iter().map(|top| (top.clone(), None, false)).collect();
         while let Some((path, above, is_in_generated)) = waiting.pop() {
             if self.folders.contains_key(path.as_os_str()) {
                 continue;
-            } else if self.folders.len() == MAX_FOLDERS {
+            }
+            own_folders += usize::from(!is_in_generated);
+            if own_folders > MAX_FOLDERS {
                 return Err(io::Error::other(
                     "the workspace has over 200,000 folders; open a smaller one",
                 ));
@@ -113,7 +116,8 @@ impl Survey {
                 continue;
             }
             // A rule for a generated folder only keeps it from filling the model's window, and builds need it.
-            let may_hide = !is_generated || Files::is_secret(name.as_ref());
+            let is_secret_folder = || is_folder && Files::is_secret(&Path::new(&name).join("file"));
+            let may_hide = !is_generated || Files::is_secret(name.as_ref()) || is_secret_folder();
             if may_hide && rules.excludes(&name, is_folder) {
                 folder.excluded.push(name);
             } else if is_folder && (self.is_deep || !is_generated) {

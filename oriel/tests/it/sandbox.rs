@@ -109,13 +109,18 @@ async fn git_does_not_show_a_committed_secret_by_its_id() {
             format!("git show {blob}"),
             format!("git cat-file -p {}", &blob[..7]),
             format!("git grep . {tree}"),
+            format!("git diff {tree}..{commit}"),
             format!("git -C inner show {tree}:config"),
             "git grep . $(git rev-parse HEAD:.ssh/config)".to_owned(),
         ] {
             assert!(shell.run(&line).await.contains("nobody can be asked"), "{approval}: {line}");
         }
         if approval == ApprovalMode::Ask {
-            assert!(shell.run("cat ids | xargs git show").await.contains("nobody can be asked"));
+            for line in
+                ["cat ids | xargs git show", "xargs git diff < ids", "git grep . $(cat ids)"]
+            {
+                assert!(shell.run(line).await.contains("nobody can be asked"), "{line}");
+            }
         }
         assert!(!shell.sent_or_stored().contains("SECRET"));
     }
@@ -127,14 +132,18 @@ async fn readers_find_no_secret_deep_in_dependencies_while_programs_keep_their_k
         ("node_modules/app/config/.env", "SECRET"),
         ("node_modules/app/config/index.js", "plain"),
         ("node_modules/app/test/server.key", "fixture"),
+        ("node_modules/app/.aws/credentials", "SECRET"),
         ("target/CACHEDIR.TAG", ""),
         ("target/debug/deep/credentials.json", "SECRET"),
     ];
     let Some(shell) = sandboxed(ApprovalMode::Auto, &files).await else { return };
     assert!(shell.run("grep -rn . .").await.contains("plain"));
-    for line in
-        ["cat node_modules/app/config/.env", "head target/*/*/*", "find . -type f | xargs cat"]
-    {
+    for line in [
+        "cat node_modules/app/config/.env",
+        "cat < node_modules/app/config/.env",
+        "head target/*/*/*",
+        "find . -type f | xargs cat",
+    ] {
         assert!(shell.run(line).await.contains("# Hid"), "{line}: {}", shell.last_result());
     }
     assert!(!shell.sent_or_stored().contains("SECRET"));
@@ -348,4 +357,15 @@ async fn a_closed_folder_or_another_owner_stops_no_command() {
     shell.as_user("chmod 700 data");
     assert!(seen.starts_with("exit status 0") && !seen.contains("SECRET"), "{seen}");
     assert_eq!(shell.text("a.txt"), "one\nmore\n");
+}
+
+#[tokio::test]
+async fn settings_cannot_be_created_in_a_folder_that_git_ignores() {
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &[(".gitignore", ".claude/\n")]).await else {
+        return;
+    };
+    assert!(
+        shell.run("mkdir .claude; echo {} > .claude/settings.json").await.contains("taken back")
+    );
+    assert!(!shell.place.work.join(".claude/settings.json").exists());
 }

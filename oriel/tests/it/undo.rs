@@ -172,7 +172,13 @@ async fn what_another_ignored_folder_held_comes_back_and_what_was_added_to_it_st
         shell.command("/undo").await;
         assert_eq!(shell.tree(), before, "{line}");
     }
-    assert!(shell.turn("Go", [run("echo new > data/download")]).await.report.files.is_empty());
+    shell.as_user("truncate -s 40M data/app.db; echo old > data/app.db-wal");
+    let line =
+        "echo new > data/download; echo >> data/app.db; echo >> data/raw/2026; rm data/app.db-wal";
+    let report = shell.turn("Go", [run(line)]).await.report;
+    assert!(
+        report.commands[0].succeeded && report.files.is_empty() && report.not_undoable.is_empty()
+    );
     shell.command("/undo").await;
     assert_eq!(shell.text("data/download"), "new\n");
 
