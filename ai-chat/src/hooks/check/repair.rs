@@ -68,42 +68,58 @@ impl Repair {
         step: &Step<'_>,
         is_due: bool,
     ) -> Result<Option<Flow>, ChatError> {
-        let tried = |name: &'static str| {
-            let calls = step.calls.iter().zip(step.results);
-            calls
-                .filter(move |(call, result)| {
-                    call.name == name && result.status != ToolStatus::Denied
-                })
-                .map(|(call, _)| call)
-        };
-        // Told to mend a file that it has now found, the model does better on the side than with its tools.
+        match self.take_over(turn, command, step, is_due).await? {
+            Some(flow) => Ok(Some(flow)),
+            None => self.check_edit(turn, command, step, is_due).await,
+        }
+    }
+
+    /// Searches for the repair that the user has ordered, once the model has found the file or has given up.
+    /// It does better on the side than with its tools.
+    async fn take_over(
+        &mut self,
+        turn: &TurnContext,
+        command: &CheckCommand,
+        step: &Step<'_>,
+        is_due: bool,
+    ) -> Result<Option<Flow>, ChatError> {
         let asked = turn.state().progress.asked();
         let is_named = |path: &&str| {
-            !is_test(command, path)
-                && path
-                    .rsplit('/')
-                    .next()
-                    .is_some_and(|name| !name.is_empty() && asked.contains(name))
+            let name = path.rsplit('/').next().unwrap_or_default();
+            !is_test(command, path) && !name.is_empty() && asked.contains(name)
         };
-        let named = tried(READ_FILE).map(|call| argument(call, "path")).find(is_named);
+        let named = tried(step, READ_FILE).map(|call| argument(call, "path")).find(is_named);
+        let has_found = named.is_some() && self.last.is_none();
         let gives_up = step.calls.is_empty() && self.edited.is_none() && !is_due;
         let is_ordered = command.is_required && request::orders_repair(&asked);
-        if is_ordered && (gives_up || named.is_some() && self.last.is_none()) {
-            self.begin(turn, command).await?;
-            let recent = turn.context().recent_files().to_vec();
-            let file = named.or(recent.iter().map(|it| &**it).find(|it| !is_test(command, it)));
-            let found = match file.filter(|_| self.is_task) {
-                Some(file) => self.search(turn, command, file, None).await?,
-                None => None,
-            };
-            let is_untrue = gives_up && self.is_task;
-            return Ok(found.or_else(|| {
-                Some(if is_untrue { self.end(turn, command, "") } else { Flow::Pass })
-            }));
+        if !(is_ordered && (has_found || gives_up)) {
+            return Ok(None);
         }
 
+        self.begin(turn, command).await?;
+        if !self.is_task {
+            return Ok(Some(Flow::Pass));
+        }
+        let recent = turn.context().recent_files().to_vec();
+        let file = named.or(recent.iter().map(|it| &**it).find(|it| !is_test(command, it)));
+        if let Some(file) = file
+            && let Some(flow) = self.search(turn, command, file, None).await?
+        {
+            return Ok(Some(flow));
+        }
+        Ok(Some(if gives_up { self.end(turn, command, "") } else { Flow::Pass }))
+    }
+
+    /// Checks the model's own edit, and searches for a better one if the check fails.
+    async fn check_edit(
+        &mut self,
+        turn: &TurnContext,
+        command: &CheckCommand,
+        step: &Step<'_>,
+        is_due: bool,
+    ) -> Result<Option<Flow>, ChatError> {
         let has_tried_edit =
-            self.is_task && self.edited.is_some() && tried(EDIT_FILE).next().is_some();
+            self.is_task && self.edited.is_some() && tried(step, EDIT_FILE).next().is_some();
         let Some(last) = self.last.as_mut().filter(|last| last.status != CheckStatus::NotChecked)
         else {
             return Ok(None);
@@ -190,6 +206,14 @@ impl Repair {
         turn.say(format!("{gap}{done}, and {state}. {remark}").trim_end());
         Flow::End(Outcome::Done)
     }
+}
+
+/// The step's calls of `tool` that were not refused.
+fn tried<'a>(step: &'a Step<'_>, tool: &'a str) -> impl Iterator<Item = &'a ToolCall> {
+    let calls = step.calls.iter().zip(step.results);
+    calls
+        .filter(move |(call, result)| call.name == tool && result.status != ToolStatus::Denied)
+        .map(|(call, _)| call)
 }
 
 fn argument<'a>(call: &'a ToolCall, name: &str) -> &'a str {
