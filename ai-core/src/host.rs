@@ -25,6 +25,12 @@ pub trait Editor: Send + Sync {
     async fn open_files(&self) -> io::Result<Vec<PathBuf>> {
         Ok(self.selection().await?.into_iter().map(|selection| selection.path).collect())
     }
+
+    /// The files that the user has saved, and that nothing has changed since, with their links resolved.
+    /// If the user saves one while a command runs, undo then knows that the command did not change it.
+    async fn saved_files(&self) -> io::Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
 }
 
 /// A place in a text. Both numbers start at 1, and columns count characters.

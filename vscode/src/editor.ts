@@ -1,6 +1,6 @@
-// What the agent asks of the editor: unsaved buffers, the selection, and problems.
+// What the agent asks of the editor: unsaved buffers, saved files, the selection, and problems.
 
-import { realpath } from "node:fs/promises";
+import { realpath, stat } from "node:fs/promises";
 import { isAbsolute, relative } from "node:path";
 import * as vscode from "vscode";
 
@@ -12,6 +12,12 @@ export class Editor implements vscode.Disposable {
   #sent: vscode.Selection | undefined;
   readonly #listener = vscode.window.onDidChangeActiveTextEditor((editor) => {
     if (editor?.document.uri.scheme === "file") this.#last = editor;
+  });
+
+  /** The files that were saved here, each with the time of its last change just afterwards. */
+  readonly #saved = new Map<string, Promise<number | undefined>>();
+  readonly #saves = vscode.workspace.onDidSaveTextDocument(({ uri }) => {
+    if (uri.scheme === "file") this.#saved.set(uri.fsPath, changeTime(uri.fsPath));
   });
 
   get active(): vscode.TextEditor | undefined {
@@ -34,6 +40,8 @@ export class Editor implements vscode.Disposable {
         return this.#selection();
       case "open_files":
         return openFiles().map((uri) => uri.fsPath);
+      case "saved_files":
+        return this.#savedFiles();
       case "problems":
         return problems(path);
       default:
@@ -60,6 +68,15 @@ export class Editor implements vscode.Disposable {
     return true;
   }
 
+  async #savedFiles(): Promise<string[]> {
+    const found = [];
+    for (const [path, time] of this.#saved) {
+      const now = await changeTime(path);
+      if (now !== undefined && now === (await time)) found.push(await real(vscode.Uri.file(path)));
+    }
+    return found;
+  }
+
   #selection(): unknown {
     if (!this.active) return null;
     const { document, selection } = this.active;
@@ -75,6 +92,7 @@ export class Editor implements vscode.Disposable {
 
   dispose(): void {
     this.#listener.dispose();
+    this.#saves.dispose();
   }
 }
 
@@ -86,6 +104,11 @@ export function openFiles(): vscode.Uri[] {
 /** The agent's paths have their links resolved. */
 function real({ fsPath }: vscode.Uri): Promise<string> {
   return realpath(fsPath).catch(() => fsPath);
+}
+
+/** Unlike the time of modification, this cannot be kept or set by a command. */
+async function changeTime(path: string): Promise<number | undefined> {
+  return (await stat(path).catch(() => undefined))?.ctimeMs;
 }
 
 /** A saved file is better read from the disk, since a command may just have changed it. */

@@ -13,6 +13,8 @@ const files = {
   "long.txt": LONG,
   "bad.json": '{ "a": }\n',
   "sum.py": "",
+  "notes.txt": "",
+  "made.txt": "",
   "edit.txt": "hello\n",
 };
 const { page, view, replies, requests, pick, open, send, said, read, configure, group, close } = await code(files);
@@ -72,6 +74,21 @@ test("a command's changes are rejected by hunk", async () => {
   await action("Accept File");
   await page.locator(".tab", { hasText: "to review" }).waitFor({ state: "detached" });
   assert.equal(read("long.txt"), LONG.replace("end", "END"));
+});
+
+test("what the user saves during a command is not undone with it", async () => {
+  const command = "until grep -q mine notes.txt; do sleep 0.1; done; echo changed > made.txt";
+  replies.push(call("run_command", { command }), ["Waited."]);
+  await send("Wait");
+  await view.getByRole("button", { name: "Allow", exact: true }).click();
+  await open("notes.txt");
+  await keyboard.type("mine");
+  await keyboard.press("Control+s");
+  await said("Waited.");
+  await send("/undo");
+  await view.getByText("As they were then: made.txt").waitFor();
+  assert.equal(read("notes.txt"), "mine");
+  assert.equal(read("made.txt"), "");
 });
 
 test("an inline edit is rejected, and another is taken", async () => {

@@ -37,7 +37,7 @@ macro_rules! commands {
 pub(crate) fn built_in() -> Vec<Arc<dyn SessionCommand>> {
     commands! {
         "undo" "" "Take back the last turn, files and conversation" => undo::undo,
-        "redo" "" "Take back the last undo, rewind or revert" => undo::redo,
+        "redo" "[FILE]" "Reverse the last undo, or bring back what was taken back in one file" => undo::redo,
         "rewind" "[TURN [keep-files]]" "Go back to just before a turn, or list the turns" => undo::rewind,
         "revert" "[TURN|background]" "Take back one turn's changes and keep the later ones, or list the turns" => undo::revert,
         "fork" "[TURN]" "Go on in a copy of the session, up to and including a turn" => history::fork,

@@ -41,7 +41,11 @@ pub(super) async fn revert(session: &Session, turn: &str) -> Done {
     say(describe_files("Taken back in", &restored.files, &restored.kept))
 }
 
-pub(super) async fn redo(session: &Session, _: &str) -> Done {
+pub(super) async fn redo(session: &Session, file: &str) -> Done {
+    if !file.is_empty() {
+        let restored = session.redo_file(file).await?;
+        return say(describe_files("Changed again", &restored.files, &restored.kept));
+    }
     let restored = session.redo().await?;
     let files = describe_files("Changed again", &restored.files, &restored.kept);
     say(format!("Forward to the end of turn {}.\n{files}", session.state().turn))
@@ -71,6 +75,9 @@ fn describe_rewind(rewind: Result<Rewind, ChatError>, turn: u32) -> Done {
     let line = text::first_line(&rewind.input, 60);
     let files = describe_files("As they were then", &rewind.files, &rewind.kept);
     let mut out = format!("Back to just before turn {}: {line}\n{files}", rewind.turn);
+    if !rewind.files.is_empty() {
+        out += "\n`/redo` reverses this until the next turn, and `/redo FILE` at any time.";
+    }
     for (heading, commands) in [
         ("What these commands did was not tracked, and is not undone:", &rewind.commands),
         (

@@ -21,12 +21,18 @@ const MAX_BATCH_FILES: usize = 2000;
 pub(crate) struct Tracking {
     /// The state since which changes are yet to be recorded. `None` while nothing runs.
     mark: Option<String>,
-    /// The calls whose commands are running.
-    running: Vec<String>,
+    running: Vec<Running>,
     /// This turn has begun a command.
     has_run: bool,
     /// No turn is running, so a notice would not be seen.
     is_between_turns: bool,
+}
+
+/// A call whose command is running.
+struct Running {
+    call: String,
+    /// The files and folders at the top of the workspace that its sandbox keeps it from changing.
+    sealed: Vec<&'static str>,
 }
 
 impl Edits {
@@ -35,6 +41,7 @@ impl Edits {
         &self,
         writer: &Writer,
         call: &str,
+        sealed: Vec<&'static str>,
     ) -> Result<Vec<PathBuf>, ChatError> {
         let Some(tracker) = &self.tracker else { return Ok(Vec::new()) };
         let _editing = self.editing.lock().await;
@@ -43,7 +50,7 @@ impl Edits {
             self.store.set_unsettled(&self.id, true).await?;
         }
         self.keep_tracking(&**tracker, writer, look.mark).await?;
-        lock(&self.tracking).running.push(call.to_owned());
+        lock(&self.tracking).running.push(Running { call: call.to_owned(), sealed });
         Ok(look.without_copy)
     }
 
@@ -57,7 +64,9 @@ impl Edits {
         {
             // The changes are credited to the last, if sub-agents run commands side by side.
             let running = &mut lock(&self.tracking).running;
-            let Some(at) = running.iter().position(|it| it == call) else { return Ok(Vec::new()) };
+            let Some(at) = running.iter().position(|it| it.call == call) else {
+                return Ok(Vec::new());
+            };
             running[at..].rotate_left(1);
         }
         self.settle_commands(writer, &ChangeSet::default(), 1).await
@@ -91,7 +100,8 @@ impl Edits {
             *lock(&self.tracking) = Tracking::default();
             return Vec::new();
         };
-        let running = Vec::from_iter(interrupted.clone());
+        let running =
+            Vec::from_iter(interrupted.clone().map(|call| Running { call, sealed: Vec::new() }));
         *lock(&self.tracking) =
             Tracking { mark: Some(mark), running, has_run: false, is_between_turns: true };
         let _editing = self.editing.lock().await;
@@ -104,7 +114,7 @@ impl Edits {
                     "Oriel had stopped during a command, which changed {names}; /undo takes that back"
                 )]
             }
-            Ok(names) => vec![background_notice(&names)],
+            Ok(names) => vec![own_edits_notice(&names)],
             Err(error) => vec![untracked(&error)],
         }
     }
@@ -200,7 +210,7 @@ impl Edits {
     ) -> Result<Look, ChatError> {
         let since = lock(&self.tracking).mark.clone();
         // While no call waits for a command, a change may as well be the user's.
-        let call = lock(&self.tracking).running.last().cloned();
+        let call = lock(&self.tracking).running.last().map(|it| it.call.clone());
         let mut look = tracker.look(&self.ai, &self.id, since.as_deref()).await.map_err(failed)?;
         let own: HashSet<_> = own.changes().iter().map(|change| change.path.name()).collect();
         let own_folders: HashSet<_> = own
@@ -214,38 +224,69 @@ impl Edits {
 
         self.leave_out_recorded(&mut look.changes);
 
-        let mut batch = Vec::new();
-        let mut bytes = 0;
-        for (number, file) in (1..).zip(&look.changes) {
-            match self.tracked_change(tracker, file).await {
-                Ok(change) => {
-                    bytes += change
-                        .before
-                        .iter()
-                        .chain(&change.after)
-                        .map(|it| it.bytes.len())
-                        .sum::<usize>();
-                    batch.push(change);
-                }
-                Err(_) => look.not_undoable.push(file.path.clone()),
-            }
-            if number == look.changes.len()
-                || bytes > MAX_BATCH_BYTES
-                || batch.len() == MAX_BATCH_FILES
-            {
-                self.record_batch(writer, batch.drain(..).collect(), call.as_deref()).await?;
-                bytes = 0;
+        if call.is_some() {
+            let users = self.take_users_changes(&mut look.changes).await;
+            self.record_found(tracker, writer, &users, None).await?;
+            if !names(&users).is_empty() {
+                (writer.write)(vec![SessionEvent::notice(own_edits_notice(&names(&users)))]);
             }
         }
+        let without_copy =
+            self.record_found(tracker, writer, &look.changes, call.as_deref()).await?;
+        look.not_undoable.extend(without_copy);
         if call.is_some() && !look.not_undoable.is_empty() {
             (writer.write)(vec![SessionEvent::NotUndoable { paths: look.not_undoable.clone() }]);
         } else if call.is_none()
             && !lock(&self.tracking).is_between_turns
             && !names(&look.changes).is_empty()
         {
-            (writer.write)(vec![SessionEvent::notice(background_notice(&names(&look.changes)))]);
+            (writer.write)(vec![SessionEvent::notice(own_edits_notice(&names(&look.changes)))]);
         }
         Ok(look)
+    }
+
+    /// Takes out the changes that no running command can have made, and those that the editor has saved.
+    async fn take_users_changes(&self, changes: &mut Vec<FileRecord>) -> Vec<FileRecord> {
+        let mut saved = HashSet::new();
+        if let Some(editor) = self.ai.editor().filter(|_| !changes.is_empty()) {
+            saved.extend(editor.saved_files().await.unwrap_or_default());
+        }
+        let root = self.ai.files().and_then(|files| files.root());
+        let tracking = lock(&self.tracking);
+        let is_users = |file: &mut FileRecord| {
+            let top = file.path.split('/').next().unwrap_or_default();
+            tracking.running.iter().all(|command| command.sealed.contains(&top))
+                || root.as_ref().is_ok_and(|root| saved.contains(&root.join(&file.path)))
+        };
+        changes.extract_if(.., is_users).collect()
+    }
+
+    /// Records `files` as changed by `call`, or in the background. Gives those whose copies are missing.
+    async fn record_found(
+        &self,
+        tracker: &dyn Tracker,
+        writer: &Writer,
+        files: &[FileRecord],
+        call: Option<&str>,
+    ) -> Result<Vec<String>, ChatError> {
+        let mut without_copy = Vec::new();
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+        for (number, file) in (1..).zip(files) {
+            match self.tracked_change(tracker, file).await {
+                Ok(change) => {
+                    let sides = change.before.iter().chain(&change.after);
+                    bytes += sides.map(|it| it.bytes.len()).sum::<usize>();
+                    batch.push(change);
+                }
+                Err(_) => without_copy.push(file.path.clone()),
+            }
+            if number == files.len() || bytes > MAX_BATCH_BYTES || batch.len() == MAX_BATCH_FILES {
+                self.record_batch(writer, batch.drain(..).collect(), call).await?;
+                bytes = 0;
+            }
+        }
+        Ok(without_copy)
     }
 
     async fn tracked_change(
@@ -280,9 +321,9 @@ pub(super) fn names(files: &[FileRecord]) -> String {
     text::some_of(&files.map(|file| file.path.clone()).collect::<Vec<_>>())
 }
 
-fn background_notice(names: &str) -> String {
+fn own_edits_notice(names: &str) -> String {
     format!(
-        "these changed beside a background process, and count as your own edits: {names}. \
+        "these changed beside a running process, and count as your own edits: {names}. \
          `/revert background` takes them back"
     )
 }

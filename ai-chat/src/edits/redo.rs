@@ -1,9 +1,11 @@
-//! Takes back a rewind or a revert.
+//! Takes back a rewind or a revert, or what one of them or a rejection did to a single file.
 //!
 //! The turns that a rewind dropped are recorded once more, so whatever follows the log sees them as
 //! it would any others.
 
 use std::collections::HashSet;
+
+use ai_core::ChangeSet;
 
 use super::take_back::Restored;
 use super::{Edits, Writer};
@@ -24,7 +26,7 @@ impl Edits {
     pub(crate) async fn redo(&self, writer: &Writer) -> Result<Restored, ChatError> {
         let _editing = self.editing.lock().await;
         let Undone { changes, in_review, events } = last_undone(&self.log.borrow()).ok_or_else(|| {
-            ChatError::Invalid("there is nothing to redo; that works after /undo, /rewind or /revert, until the next turn".into())
+            ChatError::Invalid("there is nothing to redo; that works after /undo, /rewind or /revert, until the next turn. `/redo FILE` works at any time".into())
         })?;
         let mut plan = self.plan(&changes).await;
         plan.reviews = self.reviews_after(&plan.changes, |path| in_review.contains(path)).await?;
@@ -32,6 +34,46 @@ impl Edits {
         then.extend(events);
         self.carry_out(writer, plan, ChangeCause::Redo, then).await
     }
+
+    /// Brings back what was last taken back in one file. It then counts as the user's own edit.
+    pub(crate) async fn redo_file(
+        &self,
+        writer: &Writer,
+        file: &str,
+    ) -> Result<Restored, ChatError> {
+        let _editing = self.editing.lock().await;
+        self.catch_up(writer, &ChangeSet::default()).await;
+        let path = self.ai.files()?.resolve_for_undo(file).await?;
+        let taken_back = last_taken_back(&self.log.borrow(), path.name()).ok_or_else(|| {
+            ChatError::Invalid(format!(
+                "there is nothing to redo in {path}; name a file that /undo, /rewind, /revert or /reject has changed"
+            ))
+        })?;
+        let plan = self.plan(&[taken_back]).await;
+        self.carry_out(writer, plan, ChangeCause::Redo, Vec::new()).await
+    }
+}
+
+/// The last change that took something back in the file at `path`, and has not been redone.
+fn last_taken_back(records: &[Record], path: &str) -> Option<FileRecord> {
+    let mut stack = Vec::new();
+    let mut started = None;
+    for record in records {
+        match record.event.innermost().1 {
+            SessionEvent::ChangesStarted { cause, files, .. } => {
+                started = files.iter().find(|file| file.path == path).map(|file| (*cause, file));
+            }
+            SessionEvent::ChangesFinished { applied: true } => match started.take() {
+                Some((ChangeCause::Rewind | ChangeCause::Revert | ChangeCause::Review, file)) => {
+                    stack.push(file);
+                }
+                Some((ChangeCause::Redo, _)) => _ = stack.pop(),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+    stack.pop().cloned()
 }
 
 /// The last rewind or revert that has been neither redone nor followed by a new turn.

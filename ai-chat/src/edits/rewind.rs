@@ -216,7 +216,7 @@ impl Deeds {
     fn left(&self) -> impl Iterator<Item = String> {
         let in_background = Some(names(&self.in_background)).filter(|names| !names.is_empty());
         let in_background = in_background.map(|names| {
-            format!("{names} (changed beside a background process; see `/revert background`)")
+            format!("{names} (changed beside a process, perhaps by you; see `/revert background`)")
         });
         let without_copy = self.not_undoable.iter();
         let commit =

@@ -12,11 +12,12 @@ ai_support::named_enum! {
         Review = "review",
         /// A command changed them.
         Command = "command",
-        /// They changed while only a background process ran, so they may be the user's own edits.
+        /// They changed beside a process, but count as the user's own edits: no call was waiting for it, it
+        /// could not reach them, or the editor saved them.
         Background = "background",
         /// The user took back one turn's changes.
         Revert = "revert",
-        /// The user took back a rewind or a revert.
+        /// The user brought back what had been taken back.
         Redo = "redo",
     }
 }

@@ -41,8 +41,7 @@ impl Session {
             .await
     }
 
-    /// Takes back what last changed while only a background process ran. No undo does, since that may
-    /// have been the user.
+    /// Takes back what last changed beside a process and counted as the user's own edit, which no undo does.
     pub async fn revert_background(&self) -> Result<Restored, ChatError> {
         self.check_known_workspace()?;
         self.with_edits(|edits, writer| async move { edits.revert(&writer, None).await }).await
@@ -53,6 +52,14 @@ impl Session {
     pub async fn redo(&self) -> Result<Restored, ChatError> {
         self.check_known_workspace()?;
         self.with_edits(|edits, writer| async move { edits.redo(&writer).await }).await
+    }
+
+    /// Brings back what the last rewind, revert or rejection took out of `file`, however many turns ago.
+    /// The conversation stays as it is.
+    pub async fn redo_file(&self, file: &str) -> Result<Restored, ChatError> {
+        self.check_known_workspace()?;
+        let file = file.to_owned();
+        self.with_edits(|edits, writer| async move { edits.redo_file(&writer, &file).await }).await
     }
 
     async fn with_edits<T, F>(

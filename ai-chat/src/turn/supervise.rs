@@ -73,7 +73,7 @@ impl Supervisor for Supervision {
 pub(super) async fn tracked<T>(turn: &TurnContext, call: &str, work: impl Future<Output = T>) -> T {
     let edits = &turn.setup().edits;
     let writer = turn.writer();
-    let begun = edits.begin_command(&writer, call).await;
+    let begun = edits.begin_command(&writer, call, Vec::new()).await;
     let result = work.await;
     if let Err(error) = begun.and(edits.end_command(&writer, call).await) {
         Supervision(turn.clone()).give_up(&error);
@@ -85,7 +85,8 @@ impl Supervision {
     async fn begin(&self, call: &str, request: &mut CommandRequest) -> Result<(), ChatError> {
         let turn = &self.0;
         let writer = turn.writer();
-        let mut begun = std::pin::pin!(turn.setup().edits.begin_command(&writer, call));
+        let sealed = if request.sandboxed { self.sealed_settings().await? } else { Vec::new() };
+        let mut begun = std::pin::pin!(turn.setup().edits.begin_command(&writer, call, sealed));
         let without_copy = match tokio::time::timeout(QUIET_TIME, &mut begun).await {
             Ok(result) => result?,
             Err(_) => {
@@ -95,6 +96,21 @@ impl Supervision {
         };
         request.terms.read_only.extend(without_copy);
         Ok(())
+    }
+
+    /// The settings that a sandbox makes read-only, so that only the user can change them meanwhile. A link
+    /// is not among them, since a command can replace it.
+    async fn sealed_settings(&self) -> Result<Vec<&'static str>, ChatError> {
+        let files = self.0.ai().files()?;
+        let root = files.root()?;
+        let exist = files.exist(PROTECTED.iter().map(|name| root.join(name)).collect()).await;
+        let mut sealed = Vec::new();
+        for (name, exists) in PROTECTED.iter().zip(exist) {
+            if exists && files.is_link(name).await.is_ok_and(|is_link| !is_link) {
+                sealed.push(*name);
+            }
+        }
+        Ok(sealed)
     }
 
     fn give_up(&self, error: &ChatError) {
@@ -126,7 +142,7 @@ impl Supervision {
             "a sandboxed command may not change settings or protected files, so this was taken back: {}",
             text::some_of(&names)
         );
-        self.0.notice(&note);
+        self.0.notice(format!("{note}. If the change was yours, `/redo FILE` brings it back"));
         Ok(Some(note))
     }
 }

@@ -64,4 +64,8 @@ impl Editor for Link {
     async fn open_files(&self) -> io::Result<Vec<PathBuf>> {
         self.ask("open_files", json!({})).await
     }
+
+    async fn saved_files(&self) -> io::Result<Vec<PathBuf>> {
+        self.ask("saved_files", json!({})).await
+    }
 }

@@ -27,6 +27,8 @@ mod instructions;
 mod models;
 mod overwriting;
 #[cfg(unix)]
+mod own_edits;
+#[cfg(unix)]
 mod permissions;
 mod provider_errors;
 mod recordings;

@@ -369,3 +369,30 @@ async fn settings_cannot_be_created_in_a_folder_that_git_ignores() {
     );
     assert!(!shell.place.work.join(".claude/settings.json").exists());
 }
+
+#[tokio::test]
+async fn settings_that_the_user_changes_during_a_command_stay() {
+    let files = [(".claude/settings.json", "{}"), (".mcp.json", "{}")];
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &files).await else { return };
+    let own =
+        "echo >> .claude/settings.json; echo >> .mcp.json; mkdir .oriel; touch .oriel/config.toml";
+    shell.run_beside_user("echo two >> a.txt", own).await;
+    shell.command("/undo").await;
+    assert_eq!([".claude/settings.json", ".mcp.json"].map(|it| shell.text(it)), ["{}\n", "{}\n"]);
+
+    // The command could have made this folder itself.
+    assert!(!shell.place.work.join(".oriel").exists());
+    shell.command("/redo .oriel/config.toml").await;
+    assert_eq!(shell.text(".oriel/config.toml"), "");
+}
+
+#[tokio::test]
+async fn a_link_to_settings_cannot_be_replaced() {
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &[("shared/settings.json", "{}")]).await else {
+        return;
+    };
+    shell.as_user("ln -s shared .claude");
+    let before = shell.tree();
+    shell.run("rm .claude; mkdir .claude; echo x > .claude/settings.json").await;
+    assert_eq!(shell.tree(), before);
+}

@@ -117,6 +117,19 @@ impl Shell {
         self.call(run(line)).await
     }
 
+    /// Runs `line` in a turn of its own. While it is running, the user runs `own_line`.
+    pub(crate) async fn run_beside_user(&self, line: &str, own_line: &str) -> TurnEnd {
+        let signal = self.place.work.join("waiting");
+        let line = format!("touch waiting; while [ -e waiting ]; do sleep 0.02; done; {line}");
+        let user = async {
+            while !signal.exists() {
+                tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+            }
+            self.as_user(&format!("{own_line}; rm waiting"));
+        };
+        tokio::join!(self.turn("Go", [run(&line)]), user).0
+    }
+
     pub(crate) async fn call(&self, step: Step) -> String {
         self.turn("Go", [step]).await;
         self.last_result()

@@ -1,0 +1,92 @@
+//! What the user saves while a command runs is not lost.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use oriel::ai::{Editor, Selection, async_trait};
+use oriel::chat::ApprovalMode;
+
+use crate::shell::{Shell, edit};
+use crate::support::notices;
+
+struct Saved(Vec<PathBuf>);
+
+#[async_trait]
+impl Editor for Saved {
+    async fn selection(&self) -> io::Result<Option<Selection>> {
+        Ok(None)
+    }
+
+    async fn saved_files(&self) -> io::Result<Vec<PathBuf>> {
+        Ok(self.0.clone())
+    }
+}
+
+#[tokio::test]
+async fn what_the_editor_has_saved_is_no_part_of_the_command() {
+    let mut shell = Shell::new(ApprovalMode::Yolo, &[("notes.md", "old\n")]).await;
+    let editor = Arc::new(Saved(vec![shell.place.work.canonicalize().unwrap().join("notes.md")]));
+    let builder = shell.place.builder().await.model(shell.model.clone());
+    shell.oriel = builder.ai(|ai| ai.editor(editor)).build().await.unwrap();
+    shell.session = shell.oriel.chat().new_session().await.unwrap();
+    shell.session.configure(|options| options.approval = ApprovalMode::Yolo);
+
+    let end = shell.run_beside_user("echo two >> a.txt", "echo mine >> notes.md").await;
+    assert_eq!(Vec::from_iter(end.report.files.iter().map(|it| &*it.path)), ["a.txt"]);
+    assert!(notices(&shell.session).contains("your own edits: notes.md"));
+    assert_eq!(shell.session.reviews().await.unwrap().len(), 1);
+    shell.command("/undo").await;
+    assert_eq!([shell.text("a.txt"), shell.text("notes.md")], ["one\n", "old\nmine\n"]);
+}
+
+#[tokio::test]
+async fn a_file_comes_back_long_after_it_was_taken_back_in_any_way() {
+    for command in ["/undo", "/revert 1", "/reject"] {
+        let mut shell = Shell::new(ApprovalMode::Yolo, &[("my notes.md", "top\n\nend\n")]).await;
+        shell
+            .run_beside_user("echo two >> a.txt", "echo mine >> 'my notes.md'; echo new > b")
+            .await;
+        shell.command(command).await;
+        assert_eq!(shell.text("my notes.md"), "top\n\nend\n", "{command}");
+        shell.turn("Go on", [edit("my notes.md", "top", "TOP")]).await;
+        shell.restart().await;
+
+        assert_eq!(shell.command("/redo my notes.md").await, "Changed again: my notes.md");
+        assert_eq!(shell.text("my notes.md"), "TOP\n\nend\nmine\n", "{command}");
+        shell.command("/redo ./b").await;
+        assert_eq!([shell.text("b"), shell.text("a.txt")], ["new\n", "one\n"], "{command}");
+
+        // From then on it is the user's own.
+        shell.command("/undo").await;
+        assert_eq!(shell.text("my notes.md"), "top\n\nend\nmine\n", "{command}");
+    }
+}
+
+#[tokio::test]
+async fn each_redo_of_a_file_goes_one_further_back() {
+    let shell = Shell::new(ApprovalMode::Yolo, &[]).await;
+    for line in ["echo last >> a.txt", "printf 'first\\none\\n' > a.txt"] {
+        shell.run(line).await;
+        assert!(shell.command("/undo").await.contains("`/redo FILE`"));
+    }
+    for expected in ["first\none\n", "first\none\nlast\n"] {
+        shell.command("/redo a.txt").await;
+        assert_eq!(shell.text("a.txt"), expected);
+    }
+    for file in ["a.txt", "never.txt"] {
+        let error = shell.session.redo_file(file).await.unwrap_err().to_string();
+        assert!(error.starts_with(&format!("there is nothing to redo in {file}")), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_whole_redo_does_not_repeat_that_of_one_file() {
+    let shell = Shell::new(ApprovalMode::Yolo, &[]).await;
+    shell.run("echo two >> a.txt; echo new > b").await;
+    let after = shell.tree();
+    for command in ["/undo", "/redo a.txt", "/redo"] {
+        shell.command(command).await;
+    }
+    assert_eq!(shell.tree(), after);
+}
