@@ -225,7 +225,7 @@ impl Edits {
         self.leave_out_recorded(&mut look.changes);
 
         if call.is_some() {
-            let users = self.take_users_changes(&mut look.changes).await;
+            let users = self.take_users_changes(&mut look).await;
             self.record_found(tracker, writer, &users, None).await?;
             if !names(&users).is_empty() {
                 (writer.write)(vec![SessionEvent::notice(own_edits_notice(&names(&users)))]);
@@ -245,8 +245,10 @@ impl Edits {
         Ok(look)
     }
 
-    /// Takes out the changes that no running command can have made, and those that the editor has saved.
-    async fn take_users_changes(&self, changes: &mut Vec<FileRecord>) -> Vec<FileRecord> {
+    /// Takes out the changes that are in doubt, that no running command can have made, or that the editor
+    /// has saved.
+    async fn take_users_changes(&self, look: &mut Look) -> Vec<FileRecord> {
+        let Look { changes, in_doubt, .. } = look;
         let mut saved = HashSet::new();
         if let Some(editor) = self.ai.editor().filter(|_| !changes.is_empty()) {
             saved.extend(editor.saved_files().await.unwrap_or_default());
@@ -255,7 +257,8 @@ impl Edits {
         let tracking = lock(&self.tracking);
         let is_users = |file: &mut FileRecord| {
             let top = file.path.split('/').next().unwrap_or_default();
-            tracking.running.iter().all(|command| command.sealed.contains(&top))
+            in_doubt.contains(&file.path)
+                || tracking.running.iter().all(|command| command.sealed.contains(&top))
                 || root.as_ref().is_ok_and(|root| saved.contains(&root.join(&file.path)))
         };
         changes.extract_if(.., is_users).collect()
@@ -323,7 +326,7 @@ pub(super) fn names(files: &[FileRecord]) -> String {
 
 fn own_edits_notice(names: &str) -> String {
     format!(
-        "these changed beside a running process, and count as your own edits: {names}. \
+        "these have changed, but undo leaves them alone as they may be your own work: {names}. \
          `/revert background` takes them back"
     )
 }

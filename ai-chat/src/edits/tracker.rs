@@ -1,5 +1,6 @@
 //! What finds out how commands have changed the workspace.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
 
@@ -33,6 +34,9 @@ pub struct Look {
     pub mark: String,
     /// The changes, without diffs.
     pub changes: Vec<FileRecord>,
+    /// The names of those among them that may as well be the user's work. Only `/revert background` takes
+    /// them back.
+    pub in_doubt: HashSet<String>,
     /// The names of files and folders that have changed too, but cannot be put back.
     pub not_undoable: Vec<String>,
     /// The files of which there is no copy, such as very large ones.

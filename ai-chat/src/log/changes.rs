@@ -12,8 +12,7 @@ ai_support::named_enum! {
         Review = "review",
         /// A command changed them.
         Command = "command",
-        /// They changed beside a process, but count as the user's own edits: no call was waiting for it, it
-        /// could not reach them, or the editor saved them.
+        /// They changed beside a process, but may be the user's own work, so undo leaves them alone.
         Background = "background",
         /// The user took back one turn's changes.
         Revert = "revert",

@@ -37,8 +37,18 @@ pub(super) fn describe(
         if is_late || is_unchanged(old, new) {
             continue;
         }
-        if mirror.is_ignored(path) && !is_loss(mirror, path, old, new) {
-            continue;
+        // What happens in an ignored folder is often the work of a build or of a server that the user
+        // runs, which undo must not disturb. Only what would be lost is recorded.
+        if mirror.is_ignored(path) {
+            if belongs_to_database(mirror, path) {
+                continue;
+            }
+            if !has_shrunk(old, new) {
+                if !is_overwritten(mirror, old, new) {
+                    continue;
+                }
+                look.in_doubt.insert(name(path));
+            }
         }
         // The mirror no longer knows of a file in a folder that is now left out, so the disk is asked.
         if has_changed_sides(mirror, &before, path) {
@@ -76,18 +86,26 @@ pub(super) fn describe(
     }
 }
 
-/// Whether something in an ignored folder has been deleted or shortened. Whatever else happens there is usually
-/// the work of a build or of a server that the user runs, which undo must not disturb.
-fn is_loss(mirror: &Mirror, path: &Path, old: Option<&Entry>, new: Option<&Entry>) -> bool {
-    // An old journal beside a newer database would corrupt that.
+/// Whether `path` is the journal of a database. An old one beside a newer database would corrupt that.
+fn belongs_to_database(mirror: &Mirror, path: &Path) -> bool {
     let name = path.to_str().unwrap_or_default();
     let database = ["-journal", "-shm", "-wal"].iter().find_map(|ending| name.strip_suffix(ending));
-    if database.is_some_and(|it| mirror.entry(it.as_ref()).is_some()) {
-        return false;
-    }
+    database.is_some_and(|it| mirror.entry(it.as_ref()).is_some())
+}
+
+fn has_shrunk(old: Option<&Entry>, new: Option<&Entry>) -> bool {
     old.is_some() && new.is_none()
         || has_lost_files(old, new)
         || stat(old).zip(stat(new)).is_some_and(|(old, new)| new.size < old.size)
+}
+
+/// Whether a file of which there are copies no longer starts with what it held, as a log would.
+fn is_overwritten(mirror: &Mirror, old: Option<&Entry>, new: Option<&Entry>) -> bool {
+    let contents = |entry: Option<&Entry>| match entry? {
+        Entry::File { contents, .. } => mirror.contents(contents.digest()?).ok(),
+        _ => None,
+    };
+    contents(old).is_some_and(|old| contents(new).is_some_and(|new| !new.starts_with(&old)))
 }
 
 fn stat(entry: Option<&Entry>) -> Option<&Stat> {

@@ -34,7 +34,7 @@ async fn what_the_editor_has_saved_is_no_part_of_the_command() {
 
     let end = shell.run_beside_user("echo two >> a.txt", "echo mine >> notes.md").await;
     assert_eq!(Vec::from_iter(end.report.files.iter().map(|it| &*it.path)), ["a.txt"]);
-    assert!(notices(&shell.session).contains("your own edits: notes.md"));
+    assert!(notices(&shell.session).contains("your own work: notes.md"));
     assert_eq!(shell.session.reviews().await.unwrap().len(), 1);
     shell.command("/undo").await;
     assert_eq!([shell.text("a.txt"), shell.text("notes.md")], ["one\n", "old\nmine\n"]);
@@ -89,4 +89,17 @@ async fn a_whole_redo_does_not_repeat_that_of_one_file() {
         shell.command(command).await;
     }
     assert_eq!(shell.tree(), after);
+}
+
+#[tokio::test]
+async fn what_is_overwritten_in_an_ignored_folder_stays_but_can_be_restored() {
+    let files = [(".gitignore", "data/\n"), ("data/rows", "mine\n"), ("data/log", "1\n")];
+    let shell = Shell::new(ApprovalMode::Yolo, &files).await;
+    shell.make_repository();
+    shell.run("echo something longer > data/rows; echo 2 >> data/log").await;
+    assert!(notices(&shell.session).contains("your own work: data/rows. `/revert background`"));
+    assert!(shell.command("/undo").await.contains("Not taken back: data/rows"));
+    assert_eq!(shell.text("data/rows"), "something longer\n");
+    shell.command("/revert background").await;
+    assert_eq!([shell.text("data/rows"), shell.text("data/log")], ["mine\n", "1\n2\n"]);
 }
