@@ -3,6 +3,7 @@
 pub mod disk;
 mod ends;
 mod fences;
+mod json;
 mod named;
 
 use std::io;
@@ -10,6 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use ends::Ends;
 pub use fences::Fences;
+pub use json::mend_json;
 pub use named::UnknownName;
 
 /// Adds `prompts/<id>.prompttemplate` of the calling crate to an `AiBuilder`, for each id.
@@ -72,14 +74,18 @@ pub fn is_slip(typed: &str, meant: &str) -> bool {
 pub fn is_token_name(name: &str) -> bool {
     const ENDINGS: &[&str] =
         &["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIALS"];
-    const WORDS: &[&str] = &["AUTH", "AUTHORIZATION", "COOKIE", "CREDENTIAL", "SECRETS", "TOKENS"];
-    const LAST_WORDS: &[&str] = &["KEY", "PASS", "PAT", "DSN", "JWT"];
+    const WORDS: &[&str] =
+        &["AUTH", "AUTHORIZATION", "COOKIE", "CREDENTIAL", "SECRETS", "SSHPASS", "TOKENS"];
+    const LAST_WORDS: &[&str] = &["KEY", "PASS", "PAT", "PW", "DSN", "JWT"];
+    // `PWD` alone is the current folder.
+    const LATER_WORDS: &[&str] = &["PASS", "PWD"];
     let name = name.to_ascii_uppercase();
     let words: Vec<_> = name.split(['_', '-']).collect();
     let is_token =
         |word: &&str| WORDS.contains(word) || ENDINGS.iter().any(|it| word.ends_with(it));
     words.iter().any(is_token)
         || words.last().is_some_and(|last| LAST_WORDS.contains(last))
+        || words.iter().skip(1).any(|word| LATER_WORDS.contains(word))
         || ["ACCESS_KEY", "API_KEY", "PRIVATE_KEY"].iter().any(|part| name.contains(part))
 }
 

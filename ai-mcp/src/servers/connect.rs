@@ -13,12 +13,11 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 
-use super::flood::Metered;
 use super::handler::Handler;
+use super::http::Readable;
+use super::incoming::{self, MAX_MESSAGE_BYTES};
 use super::process::{Process, Reaper};
 use super::{McpServer, Transport};
-
-const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 pub(crate) type Session = RunningService<RoleClient, Handler>;
 
@@ -57,7 +56,7 @@ async fn attempt(
             let (started, output, input) = Process::start(config, program, arguments, reaper)?;
             *process = Some(started);
             let transport =
-                AsyncRwTransport::new_client(Metered(output, handler.flood.clone()), input);
+                AsyncRwTransport::new_client(incoming::lines(output, handler.flood.clone()), input);
             serve_client_with_lifecycle(
                 handler.clone(),
                 transport.with_max_line_length(MAX_MESSAGE_BYTES),
@@ -76,7 +75,7 @@ async fn over_http(
     mode: ClientLifecycleMode,
 ) -> Result<Result<Session, ClientInitializeError>, String> {
     let client = HttpClient::new(config.http.clone()).for_library(url).await;
-    let client = client.map_err(|error| error.to_string())?;
+    let client = Readable(client.map_err(|error| error.to_string())?);
     let mut headers = HashMap::new();
     for (name, value) in &config.values {
         let header = name.parse().ok().zip(value.parse().ok());

@@ -1,12 +1,8 @@
 //! Tells when a server sends more than any job needs.
 
-use std::io;
-use std::pin::Pin;
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
-use tokio::io::{AsyncRead, ReadBuf};
 use tokio_util::sync::CancellationToken;
 
 use ai_support::lock;
@@ -32,24 +28,5 @@ impl Flood {
         if *messages > MAX_MESSAGES || *bytes > MAX_BYTES {
             self.seen.cancel();
         }
-    }
-}
-
-/// A program's output, which ends when it floods.
-pub(crate) struct Metered<R>(pub(crate) R, pub(crate) Flood);
-
-impl<R: AsyncRead + Unpin> AsyncRead for Metered<R> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        if !self.1.seen.is_cancelled() {
-            let start = buffer.filled().len();
-            ready!(Pin::new(&mut self.0).poll_read(cx, buffer))?;
-            let read = &buffer.filled()[start..];
-            self.1.count(memchr::memchr_iter(b'\n', read).count(), read.len());
-        }
-        Poll::Ready(Ok(()))
     }
 }

@@ -6,6 +6,8 @@ mod content;
 mod elicit;
 mod flood;
 mod handler;
+mod http;
+mod incoming;
 mod names;
 mod oauth;
 mod process;

@@ -26,7 +26,7 @@ const LIST_TIME: Duration = Duration::from_secs(30);
 /// How long a step waits for a list that is known to have changed.
 const RELIST_WAIT: Duration = Duration::from_secs(2);
 const MAX_PAGES: usize = 2000;
-const MAX_PROMPTS: usize = 200;
+const MAX_PROMPTS: usize = 2000;
 const MAX_RESOURCES: usize = 1000;
 /// One that has worked is started again at once, so many times. Otherwise it gets a rest first.
 const QUICK_RESTARTS: u32 = 2;
@@ -366,6 +366,12 @@ async fn list(link: &Link) -> Result<State, ServiceError> {
     if offers.is_some_and(|offers| offers.prompts.is_some()) {
         match link.peer.list_all_prompts_with_max_pages(MAX_PAGES).await {
             Ok(listed) => {
+                if listed.items.len() > MAX_PROMPTS {
+                    let name = &link.config.name;
+                    state.notices.push(format!(
+                        "the MCP server {name} has over {MAX_PROMPTS} prompts, and the rest are left out"
+                    ));
+                }
                 let prompts = listed.items.into_iter().take(MAX_PROMPTS);
                 state.commands.extend(
                     prompts.map(|it| Arc::new(McpPrompt::new(link, it)) as Arc<dyn SlashCommand>),

@@ -309,3 +309,28 @@ async fn a_form_is_asked_field_by_field_until_each_answer_fits() {
         ]
     );
 }
+
+#[tokio::test]
+async fn an_event_that_is_not_quite_json_is_mended_or_fails_its_call_at_once() {
+    for (text, expected) in [(r#""cut \ud83d""#, "cut \u{fffd}"), ("NaN", "not valid JSON")] {
+        let server = MockServer::from_fn(move |request| {
+            let message = request.json();
+            let result = match message["method"].as_str().unwrap_or_default() {
+                "initialize" => json!({
+                    "protocolVersion": "2025-06-18", "capabilities": { "tools": {} },
+                    "serverInfo": { "name": "mock", "version": "1" },
+                })
+                .to_string(),
+                "tools/list" => json!({ "tools": [tool("one")] }).to_string(),
+                "tools/call" => format!(r#"{{"content":[{{"type":"text","text":{text}}}]}}"#),
+                _ => return HttpReply::new(202, "text/plain", ""),
+            };
+            let answer = format!(r#"{{"result":{result},"jsonrpc":"2.0","id":{}}}"#, message["id"]);
+            HttpReply::new(200, "text/event-stream", format!("data: {answer}\n\n"))
+        });
+        let steps = [Step::call("mock__one", json!({})), done()];
+        let rig = Rig::new([McpServer::url("mock", server.url())], steps).await;
+        rig.send("Go").await;
+        assert!(rig.results()[0].contains(expected), "{:?}", rig.results());
+    }
+}

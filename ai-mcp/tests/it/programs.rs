@@ -134,3 +134,23 @@ async fn closing_or_dropping_ends_all_that_a_server_started() {
         eventually(async || !is_alive()).await;
     }
 }
+
+#[tokio::test]
+async fn an_answer_that_is_not_quite_json_is_mended_or_fails_its_call_at_once() {
+    let id_last = r#"printf '{"result":{"a":"}\\"","n":NaN},"jsonrpc":"2.0","id":%s}\n' $id"#;
+    let deep = format!("reply '{}{}'", "[".repeat(200), "]".repeat(200));
+    let many = r#"reply "{\"structuredContent\":[$(yes 0, | head -n 600000 | tr -d '\n')0]}""#;
+    for (answer, expected) in [
+        (r"say 'cut \ud83d'", "cut \u{fffd}"),
+        (r#"say "$(printf 'caf\351')""#, "caf?"),
+        ("printf working...; say done", "done"),
+        (r#"echo "got $line"; echo "sending {\"id\":$id,\"result\":{\"c...}}"; say done"#, "done"),
+        (id_last, "not valid JSON"),
+        (&deep, "recursion limit"),
+        (many, "over 500,000 values"),
+    ] {
+        let rig = Rig::new([server("sh", "", answer)], [call("sh__one"), done()]).await;
+        rig.send("Go").await;
+        assert!(rig.results()[0].contains(expected), "{answer}: {:?}", rig.results());
+    }
+}

@@ -62,8 +62,12 @@ fn tokens_in_the_environment_reach_only_approved_commands() {
         ("GITHUB_TOKEN", "made-up-1"),
         ("DB_PASSWORD", "made-up-2"),
         ("INDEX", "https://me:made-up-3@host/"),
+        ("MYSQL_PWD", "made-up-4"),
+        ("SSHPASS", "made-up-5"),
+        ("SMTP_PW", "made-up-6"),
+        ("DB_PASS_STAGING", "made-up-7"),
     ];
-    for (approval, count) in [("auto", 0), ("yolo", 3)] {
+    for (approval, count) in [("auto", 0), ("yolo", tokens.len())] {
         let scene = Scene::new([shell("env"), done()]);
         let mut command = scene.command(&["run", "--approval", approval, "Go"]);
         finish(command.envs(tokens).env("GIT_AUTHOR_NAME", "Kept").spawn().unwrap());
