@@ -45,7 +45,12 @@ impl Parser {
             match kind {
                 MarkerKind::Agent(id) => {
                     draft.input.agent = Some((id, SelectionReason::Mentioned));
-                    done = typed.len() - typed[done..].trim_start_matches(' ').len();
+                    if draft.text.trim().is_empty() {
+                        done = typed.len() - typed[done..].trim_start_matches(' ').len();
+                    } else {
+                        // Inside a sentence, it is one of its words.
+                        done = span.start;
+                    }
                 }
                 MarkerKind::Tool(name) => {
                     draft.text.push_str(&name);
@@ -55,7 +60,12 @@ impl Parser {
                     draft.add_command(self, &prompt, &arguments).await?
                 }
                 MarkerKind::Variable { name, argument } => {
-                    draft.add_variable(name, argument, &typed[span]).await
+                    let end = draft.text.len();
+                    let written = &typed[span];
+                    draft.add_variable(name, argument, written).await;
+                    if may_be_code(written) {
+                        draft.text.replace_range(end.., written);
+                    }
                 }
             }
             check_size(&draft.text, &draft.input.message.attachments)?;
@@ -182,6 +192,12 @@ impl Draft {
         input.message.resolved = (text != input.message.input).then_some(text);
         Ok(input)
     }
+}
+
+/// Whether a mention such as `@cache` may as well be a decorator or a tag, which has to keep its `@`.
+fn may_be_code(written: &str) -> bool {
+    let is_word = |name: &str| name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+    written.strip_prefix('@').is_some_and(is_word)
 }
 
 fn check_size(text: &str, attachments: &[Attachment]) -> Result<(), ChatError> {

@@ -20,7 +20,7 @@ pub struct Marker {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum MarkerKind {
-    /// `@agent`. Only the first counts.
+    /// `@agent`. Only the first counts, and in a message of several lines only as its first word.
     Agent(String),
     /// `#name`, `#name:argument` or `#name:"an argument"`. `@path` stands for `#file:path`.
     #[non_exhaustive]
@@ -60,12 +60,16 @@ pub(super) fn scan(text: &str, lookup: Lookup<'_>) -> Vec<Marker> {
     let mut fences = Fences::default();
     let mut at = 0;
     let mut has_agent = false;
+    // A longer message often holds pasted text, in which `@review` is someone's name.
+    let is_one_line = !text.trim().contains('\n');
+    let start = text.len() - text.trim_start().len();
     while at < text.len() {
         let rest = &text[at..];
         let found = match rest.as_bytes()[0] {
             _ if fences.in_code() => None,
             b'@' => match named('@', &rest[1..], lookup).filter(|_| !is_resource(rest, lookup)) {
-                Some((id, end)) => (!has_agent).then_some((MarkerKind::Agent(id), 1 + end)),
+                Some((id, end)) => (!has_agent && (is_one_line || at == start))
+                    .then_some((MarkerKind::Agent(id), 1 + end)),
                 None => path(rest, lookup),
             },
             b'#' => variable(rest, lookup),

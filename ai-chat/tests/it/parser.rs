@@ -159,3 +159,16 @@ async fn an_empty_message_is_refused_and_stores_nothing() {
     assert!(matches!(rig.session.send(" \n").await, Err(ChatError::Invalid(_))));
     assert!(rig.chat.latest_session().await.unwrap().is_none());
 }
+
+#[tokio::test]
+async fn pasted_text_keeps_its_words_and_picks_no_agent() {
+    let rig = rig().await;
+    let pasted = "Thanks @universal for the hint\n@a\ndef f(): pass\n@universal";
+    let is_agent = |marker: &ai_chat::Marker| matches!(marker.kind, MarkerKind::Agent(_));
+    assert!(!rig.chat.parse(pasted).await.iter().any(is_agent));
+    assert!(rig.chat.parse(" @universal see\nthis\n").await.iter().any(is_agent));
+    for text in [pasted, "Ask @universal about it\n"] {
+        rig.send(text).await;
+        assert!(rig.sent().last().unwrap().ends_with(text), "{:?}", rig.sent());
+    }
+}
