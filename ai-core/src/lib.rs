@@ -68,7 +68,7 @@ pub use model::{
 pub use processes::{OutputPage, Process, Processes};
 pub use prompt::{
     CustomAgent, Origin, PromptError, PromptMetadata, PromptSource, Prompts, ResolvedPrompt, Skill,
-    Span, tools_called,
+    Span, other_tool_names, tools_called,
 };
 pub use registry::ModelRegistry;
 pub use terminal::{

@@ -150,8 +150,11 @@ impl Oriel {
         let names_agents = !self.settings.values.agents.is_empty();
         let specs = if names_agents { self.agent_specs().await } else { Vec::new() };
         let agents: Vec<_> = specs.iter().map(|spec| &*spec.id).collect();
-        let tools: Vec<_> = self.ai().tools().iter().map(|tool| tool.name()).collect();
-        self.settings.unknown_names(&tools, &agents)
+        self.settings.unknown_names(&self.tool_names(), &agents)
+    }
+
+    pub(crate) fn tool_names(&self) -> Vec<&str> {
+        self.ai().tools().iter().map(|tool| tool.name()).collect()
     }
 
     pub(crate) async fn agent_specs(&self) -> Vec<AgentSpec> {

@@ -55,6 +55,7 @@ mod servers;
 mod settings;
 mod setup;
 mod tool_files;
+mod unknown_names;
 mod variables;
 mod wiring;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ai_chat::{ApprovalPolicy, Decision, Grant, PendingCall, Rules, ToolRule};
-use ai_core::{Effect, Preview, ShellCommand, ToolCall, tools_called};
+use ai_core::{Effect, Preview, ShellCommand, ToolCall, other_tool_names, tools_called};
 use ai_support::fits_wildcards;
 use ignore::gitignore::GitignoreBuilder;
 
@@ -123,9 +123,11 @@ impl Rule {
         let written = written.trim();
         let (tool, rest) = written.split_once('(').unwrap_or((written, ""));
         let specifier = rest.strip_suffix(')').unwrap_or(rest).trim();
+        let tool = tool.trim();
+        let tool = other_tool_names().find(|it| it.eq_ignore_ascii_case(tool)).unwrap_or(tool);
         Self {
             written: written.to_owned(),
-            tool: tool.trim().to_owned(),
+            tool: tool.to_owned(),
             specifier: (!matches!(specifier, "" | "*")).then(|| specifier.to_owned()),
             root,
             home,

@@ -4,14 +4,12 @@ use std::time::Duration;
 
 use ai_chat::{Grant, Limits, Rules, SessionOptions};
 use ai_code_completion::CompletionOptions;
+use ai_core::AiBuilder;
 use ai_core::layer::{ConcurrencyLayer, RetryLayer, StallLayer};
-use ai_core::{AiBuilder, ModelRegistry};
 
 use crate::Settings;
 
 const MIN_TOOL_OUTPUT_BYTES: usize = 256;
-/// Tools and agents that are there only with other settings.
-const OPTIONAL: &[&str] = &["web_search", "search_code", "index"];
 
 impl Settings {
     pub(crate) fn add_models(&self, ai: AiBuilder, has_own_model: bool) -> AiBuilder {
@@ -152,49 +150,5 @@ impl Settings {
         rules.tools = self.values.tools.clone();
         self.permissions().add_to(&mut rules);
         rules
-    }
-
-    /// Models in the settings that no provider could have: a mistyped fallback shows only in need.
-    pub(crate) fn unknown_models(&self, registry: &ModelRegistry) -> Vec<String> {
-        let fallbacks = self.values.providers.values().flat_map(|provider| &provider.fallback);
-        let named = fallbacks.chain(self.values.models.keys().filter(|id| id.contains('/')));
-        let providers = || registry.providers().iter().map(|provider| provider.name());
-        let warning = |id: &String| {
-            let (provider, _) = id.split_once('/').filter(|_| !registry.knows(id))?;
-            let near = ai_support::nearest(provider, providers())?;
-            Some(format!(
-                "the settings name `{id}`, but there is no such provider; did you mean `{near}`?"
-            ))
-        };
-        named.filter_map(warning).collect()
-    }
-
-    /// Names in the settings that stand for nothing: a rule for a mistyped tool would not hold.
-    pub(crate) fn unknown_names(&self, tools: &[&str], agents: &[&str]) -> Vec<String> {
-        let unknown = |entry: crate::Setting| {
-            let (table, rest) = entry.key.split_once('.')?;
-            let (table, rest) =
-                rest.split_once("max_calls.").map_or((table, rest), |(_, tool)| ("tools", tool));
-            let known = match table {
-                "tools" => tools,
-                "agents" => agents,
-                _ => return None,
-            };
-            let name = rest
-                .split('.')
-                .next()
-                .map(|name| name.trim_matches('"'))
-                .filter(|name| !known.contains(name) && !OPTIONAL.contains(name))?;
-            // A server's tools are not known until it runs.
-            let name = Some(name).filter(|name| !name.contains("__") && !name.contains('*'))?;
-            let name = Some(name).filter(|name| table != "tools" || !self.has_tool_file(name))?;
-            let near = ai_support::nearest(name, known.iter().copied());
-            let hint = near.map_or_else(
-                || format!("they are {}", known.join(", ")),
-                |it| format!("did you mean `{it}`?"),
-            );
-            Some(format!("{}: `{name}` is none of the {table}; {hint}", entry.origin))
-        };
-        self.entries().into_iter().filter_map(unknown).collect()
     }
 }

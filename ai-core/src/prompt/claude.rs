@@ -28,6 +28,11 @@ const TOOLS: &[(&str, &[&str])] = &[
     ("Write", &["write_file"]),
 ];
 
+/// Claude Code's names for the tools that Oriel has too.
+pub fn other_tool_names() -> impl Iterator<Item = &'static str> {
+    TOOLS.iter().map(|(theirs, _)| *theirs)
+}
+
 /// Our names for a tool that a file names as Claude Code does, such as `Read`, `Bash(git *)` or
 /// `mcp__github`. One that ends in `*` stands for all that start so. Any other name stays as it is.
 pub fn tools_called(written: &str) -> Vec<String> {

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use agents::CustomAgent;
-pub use claude::tools_called;
+pub use claude::{other_tool_names, tools_called};
 pub use resolved::{Origin, ResolvedPrompt, Span};
 pub use skills::Skill;
 pub use template::{PromptMetadata, PromptSource};

@@ -192,8 +192,20 @@ impl Reader<'_> {
             Form::Secret => "it has to be a string".to_owned(),
             _ => plain_words(&error.to_string()),
         })?;
-        self.entries.push(Entry { key, path: path.to_vec(), value, origin: origin.to_owned() });
+        for path in own_paths(path) {
+            self.entries.push(Entry { key, path, value: value.clone(), origin: origin.to_owned() });
+        }
         Ok(())
+    }
+}
+
+/// `tools.Bash` stands for the entries of our tools that do that job.
+fn own_paths(path: &[String]) -> Vec<Vec<String>> {
+    match path {
+        [table, name] if table == "tools" && ai_core::other_tool_names().any(|it| it == name) => {
+            ai_core::tools_called(name).into_iter().map(|own| vec![table.clone(), own]).collect()
+        }
+        _ => vec![path.to_vec()],
     }
 }
 

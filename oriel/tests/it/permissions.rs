@@ -172,3 +172,30 @@ async fn a_pattern_in_an_agents_tools_limits_them() {
     }
     assert!(shell.text("a.txt") == "one\n" && !shell.place.work.join("x").exists());
 }
+
+#[tokio::test]
+async fn a_restriction_of_a_misspelt_tool_stops_oriel() {
+    for (file, text, meant) in [
+        ("../home/config.toml", "permissions.deny = ['Bsh(rm *)']", "Bash"),
+        ("../home/config.toml", "tools.run_comand = 'disabled'", "run_command"),
+        (".oriel/config.toml", "tools.write_fiel = 'confirm'", "write_file"),
+        (".claude/settings.json", r#"{"permissions": {"ask": ["Edit", "Reed(a.txt)"]}}"#, "Read"),
+    ] {
+        let place = crate::support::Place::new(&[(file, text)]);
+        let error = place.builder().await.build().await.unwrap_err().to_string();
+        let name = file.rsplit('/').next().unwrap();
+        assert!(error.contains(name) && error.ends_with(&format!("mean `{meant}`?")), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_restriction_holds_under_any_name_of_its_tool() {
+    let others =
+        "permissions.deny = ['NotebookEdit', 'LSP', 'BashOutput', 'mcp__x', 'read(a.txt)']";
+    for own in ["tools.Bash = 'disabled'", others] {
+        let shell = Shell::new(ApprovalMode::Auto, &[("../home/config.toml", own)]).await;
+        assert!(shell.oriel.warnings().is_empty(), "{:?}", shell.oriel.warnings());
+        let said = shell.run("cat a.txt").await;
+        assert!(!said.contains("\none"), "{own}: {said}");
+    }
+}
