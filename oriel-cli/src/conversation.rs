@@ -131,10 +131,22 @@ impl Conversation {
 
     /// Runs the user's own `!command`, and shows its output.
     pub(crate) async fn run_shell(&mut self, line: &str) -> Result<(), Failure> {
-        tokio::select! {
-            output = self.session.run_shell(line) => screen::println(output?),
-            _ = self.signals.recv() => Err(Failure::Interrupted),
+        let (sender, mut pieces) = tokio::sync::mpsc::unbounded_channel();
+        let running = self.session.run_shell(line, move |piece| _ = sender.send(piece.to_owned()));
+        let mut running = std::pin::pin!(running);
+        let output = loop {
+            tokio::select! {
+                biased;
+                _ = self.signals.recv() => return Err(Failure::Interrupted),
+                Some(piece) = pieces.recv() => screen::print(&piece)?,
+                output = &mut running => break output?,
+            }
+        };
+        while let Ok(piece) = pieces.try_recv() {
+            screen::print(&piece)?;
         }
+        screen::line(screen::Style::Dim, output.lines().next().unwrap_or_default());
+        Ok(())
     }
 
     /// Runs a session command or a turn, and shows it.

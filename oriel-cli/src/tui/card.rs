@@ -6,7 +6,7 @@ use oriel::chat::{FileRecord, ToolPart, ToolStatus};
 use super::diff;
 use super::line::{Line, Look};
 
-const OUTPUT_ROWS: usize = 5;
+pub(super) const OUTPUT_ROWS: usize = 5;
 const DIFF_ROWS: usize = 40;
 const OUTPUT_BYTES: usize = 4096;
 
@@ -164,7 +164,7 @@ fn more(lines: usize) -> String {
 }
 
 /// Output without its colours, and of a progress bar only the last state.
-fn plain(output: &str) -> String {
+pub(super) fn plain(output: &str) -> String {
     let output = text::without_escapes(output);
     let last_state = |line: &str| line.rsplit('\r').find(|it| !it.is_empty()).map(str::to_owned);
     output.lines().map(|line| last_state(line).unwrap_or_default() + "\n").collect()

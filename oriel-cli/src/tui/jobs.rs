@@ -9,6 +9,7 @@ use oriel::chat::{ChatError, CommandInfo, Session, Submitted};
 use super::dialog::{Choice, Dialog, Typing};
 use super::pictures;
 use super::review::Hunk;
+use super::shell::ShellOutput;
 
 const MODEL_LIST_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_SESSIONS: usize = 500;
@@ -31,6 +32,7 @@ pub(super) async fn submit(
     oriel: Oriel,
     session: Session,
     line: String,
+    shell_output: ShellOutput,
 ) -> Result<Done, ChatError> {
     let chat = oriel.chat();
     match line.split_whitespace().take(3).collect::<Vec<_>>()[..] {
@@ -61,7 +63,7 @@ pub(super) async fn submit(
         return if session.is_running() {
             Err(ChatError::TurnRunning)
         } else {
-            session.run_shell(line).await.map(Done::Shell)
+            session.run_shell(line, shell_output.start()).await.map(Done::Shell)
         };
     } else if session.is_command(&line) {
         return session.submit(line).await.map(Done::Submitted);

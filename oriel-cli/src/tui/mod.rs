@@ -19,6 +19,7 @@ mod pieces;
 mod prose;
 mod react;
 mod review;
+mod shell;
 mod status;
 mod table;
 mod terminal;
@@ -72,6 +73,7 @@ struct App {
     job: Slot<Result<jobs::Done, ChatError>>,
     /// The line that the job is for, and when it began.
     job_of: (String, Instant),
+    shell_output: shell::ShellOutput,
     /// Lines that were submitted while a job ran.
     waiting: VecDeque<String>,
     /// Commands that the running turn stands in the way of.
@@ -154,6 +156,7 @@ impl App {
             asker,
             job: None,
             job_of: (String::new(), Instant::now()),
+            shell_output: shell::ShellOutput::default(),
             waiting: VecDeque::new(),
             after_turn: Vec::new(),
             advice: None,

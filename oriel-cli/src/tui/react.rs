@@ -134,8 +134,16 @@ impl App {
             .chain(self.waiting.drain(..))
             .for_each(|line| self.composer.offer(line));
         // The question is withdrawn with the end of the turn. Dropping it now would answer it.
-        if self.job.take().is_some() {
-            self.composer.offer(std::mem::take(&mut self.job_of.0));
+        if self.job.take().is_none() {
+            return;
+        }
+        let line = std::mem::take(&mut self.job_of.0);
+        match self.shell_output.end() {
+            Some(output) => {
+                self.log.add(pieces::message(&line, self.log.width));
+                self.log.say(Look::PLAIN, &format!("stopped\n{output}"));
+            }
+            None => self.composer.offer(line),
         }
     }
 
@@ -143,7 +151,12 @@ impl App {
         match self.job {
             Some(_) => self.waiting.push_back(line),
             None => {
-                let job = jobs::submit(self.oriel.clone(), self.session.clone(), line.clone());
+                let job = jobs::submit(
+                    self.oriel.clone(),
+                    self.session.clone(),
+                    line.clone(),
+                    self.shell_output.clone(),
+                );
                 self.start(line, job);
             }
         }
@@ -160,6 +173,7 @@ impl App {
 
     pub(super) fn done(&mut self, done: Result<Done, ChatError>) -> io::Result<()> {
         self.catch_up();
+        self.shell_output.end();
         let line = std::mem::take(&mut self.job_of.0);
         let width = self.log.width;
         if matches!(

@@ -275,3 +275,16 @@ fn a_first_message_a_shell_line_the_editor_and_a_plan() {
         "{sent}"
     );
 }
+
+#[test]
+fn a_shell_line_shows_its_output_as_it_comes_and_keeps_it_when_stopped() {
+    let scene = Scene::new([done()]);
+    let screen = Screen::start(&scene.command(&[]), 80, 40);
+    screen.wait_for("Ask anything");
+    screen.send("!echo $((6 * 7))nd; sleep 600").wait_for("42nd");
+    screen.press("\x03").settle_on("stopped\n");
+    screen.send("Why?").settle_on("Done.");
+    screen.wait_for("42nd");
+    let sent = scene.sent().join("\n");
+    assert!(sent.contains("stopped by the user\n42nd\n") && sent.ends_with("\nWhy?"), "{sent}");
+}

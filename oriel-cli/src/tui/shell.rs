@@ -1,0 +1,35 @@
+//! The output of a `!command` while it runs.
+
+use std::sync::{Arc, Mutex};
+
+use ai_support::{Ends, lock};
+
+use super::card::{OUTPUT_ROWS, plain};
+use super::line::{Line, Look};
+
+const KEPT_BYTES: usize = 32 << 10;
+
+/// Clones stand for the same one. It holds nothing unless a command runs.
+#[derive(Clone, Default)]
+pub(super) struct ShellOutput(Arc<Mutex<Option<Ends>>>);
+
+impl ShellOutput {
+    /// Gives what takes a new command's output.
+    pub(super) fn start(&self) -> impl Fn(&str) + Send + Sync + use<> {
+        *lock(&self.0) = Some(Ends::new(KEPT_BYTES));
+        let own = self.clone();
+        move |piece| lock(&own.0).iter_mut().for_each(|kept| kept.push(piece))
+    }
+
+    /// Gives the output so far, if a command was running.
+    pub(super) fn end(&self) -> Option<String> {
+        lock(&self.0).take().map(|kept| plain(&kept.text()))
+    }
+
+    pub(super) fn last_rows(&self, width: usize) -> Vec<Line> {
+        let output = plain(&lock(&self.0).as_ref().map(Ends::text).unwrap_or_default());
+        let lines: Vec<_> = output.lines().collect();
+        let last = &lines[lines.len().saturating_sub(OUTPUT_ROWS)..];
+        last.iter().map(|line| Line::new(Look::DIM, line).clip(width)).collect()
+    }
+}
