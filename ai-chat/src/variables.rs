@@ -1,10 +1,14 @@
 //! Variables that tell of the service: its agents and its earlier sessions.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
-use ai_core::{AiBuilder, Attachment, BoxError, Context, Variable, VariableValue, async_trait};
+use ai_core::{
+    AiBuilder, Attachment, BoxError, Context, Digest, Variable, VariableValue, async_trait,
+};
 
 use crate::agents;
+use crate::log::{SessionEvent, UserMessage};
 use crate::session::ChatService;
 use crate::turn::TurnContext;
 use crate::view::ResponsePart;
@@ -44,8 +48,17 @@ impl Variable for EarlierSession {
                 "a prompt can name only this workspace's sessions; type #session:ID instead".into(),
             );
         }
+        let mut withheld = HashSet::new();
+        for event in session.live_events() {
+            if let SessionEvent::MessageWithheld { text } = event {
+                withheld.insert(text);
+            }
+        }
+        let is_for_models = |message: &UserMessage| {
+            !withheld.contains(&Digest::of(message.model_text().as_bytes()))
+        };
         let mut out = String::new();
-        for turn in session.transcript().turns() {
+        for turn in session.transcript().turns().iter().filter(|it| is_for_models(&it.message)) {
             _ = write!(out, "[user]\n{}\n\n[assistant]\n", turn.message.model_text());
             for part in turn.parts() {
                 _ = match part {
@@ -55,7 +68,7 @@ impl Variable for EarlierSession {
                     ResponsePart::Changes(files) => {
                         files.iter().try_for_each(|file| writeln!(out, "(changed {})", file.path))
                     }
-                    ResponsePart::Steering(message) => {
+                    ResponsePart::Steering(message) if is_for_models(message) => {
                         write!(out, "\n[user]\n{}\n\n[assistant]\n", message.model_text())
                     }
                     _ => Ok(()),

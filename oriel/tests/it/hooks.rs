@@ -164,6 +164,8 @@ async fn a_refused_message_never_reaches_the_model() {
         matches!(outcome, Outcome::Failed { .. }) && outcome.to_string().ends_with("a password")
     );
     shell.turn("Go", []).await;
+    shell.turn(&format!("See #session:{}", shell.session.id()), []).await;
+    assert!(shell.last_sent().contains("[user]\nGo"));
     assert!(!format!("{:?}", shell.model.requests()).contains("hunter2"));
 }
 
