@@ -90,6 +90,18 @@ async fn a_test_runner_is_known_by_its_path_too() {
 }
 
 #[tokio::test]
+async fn a_runner_that_runs_no_test_is_no_check() {
+    let runner = ("bin/pytest", "#!/bin/sh\n[ $# -gt 0 ]\n");
+    let shell = Shell::new(ApprovalMode::Yolo, &[runner]).await;
+    shell.as_user("chmod +x bin/pytest");
+    let telling =
+        ["--help", "--version", "-q --collect-only"].map(|it| run(&format!("bin/pytest {it}")));
+    let steps = [edit("a.txt", "one", "two"), run("bin/pytest")].into_iter().chain(telling);
+    let check = shell.turn("Go", steps).await.report.check.unwrap();
+    assert_eq!((check.status, check.command.as_deref()), (CheckStatus::Failed, Some("bin/pytest")));
+}
+
+#[tokio::test]
 async fn a_failure_that_was_only_asked_about_does_not_fail_the_request() {
     let shell = Shell::new(ApprovalMode::Yolo, &[("check.sh", "date >> log; exit 1")]).await;
     let end = shell.turn("Run `sh check.sh`, and tell me why it fails", [run("sh check.sh")]).await;

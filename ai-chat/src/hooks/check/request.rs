@@ -180,7 +180,27 @@ fn is_task(word: &str) -> bool {
 
 /// Whether `command` is one of the usual ways to run tests, a linter or a build.
 pub(super) fn is_test_command(command: &str) -> bool {
+    const ONLY_TELLING: &[&str] = &[
+        "--co",
+        "--collect-only",
+        "--dry-run",
+        "--fixtures",
+        "--help",
+        "--list",
+        "--list-tests",
+        "--listTests",
+        "--markers",
+        "--no-run",
+        "--show-only",
+        "--showConfig",
+        "--version",
+        "-h",
+        "-list",
+    ];
     let last = command.rsplit("&&").next().unwrap_or_default();
+    if last.split_whitespace().any(|word| ONLY_TELLING.contains(&word)) {
+        return false;
+    }
     let mut words =
         last.split_whitespace().skip_while(|word| word.contains('=')).map(usual_name).peekable();
     let is_launched =
