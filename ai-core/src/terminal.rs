@@ -153,6 +153,13 @@ pub struct SandboxTerms {
     pub hosts: Option<HostGate>,
 }
 
+impl SandboxTerms {
+    /// What a command finds in the place of a hidden file, cut or padded to its size. It is a comment in
+    /// most formats, so that programs which read their settings from the file go on.
+    pub const PLACEHOLDER: &str =
+        "# Hidden by Oriel's sandbox: this is a secret, or is excluded.\n";
+}
+
 impl fmt::Debug for SandboxTerms {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SandboxTerms").field("access", &self.access).finish_non_exhaustive()

@@ -83,7 +83,7 @@ fn describe_reviews(reviews: &[Review]) -> String {
         if review.overlaps_later_edits {
             _ = writeln!(
                 out,
-                "{} has later edits in the same lines, so it cannot be rejected.\n",
+                "{} has later edits in the same lines or has gone, so it cannot be rejected.\n",
                 review.path
             );
         }

@@ -24,6 +24,8 @@ pub(super) struct Plan {
     pub(super) changes: ChangeSet,
     pub(super) reviews: Vec<FileChange>,
     overlapping: Vec<String>,
+    /// Those among them that no longer exist.
+    gone: HashSet<String>,
     /// What cannot be taken back for another reason.
     pub(super) failures: Vec<(String, ChatError)>,
 }
@@ -80,7 +82,7 @@ impl Edits {
         cause: ChangeCause,
         then: Vec<SessionEvent>,
     ) -> Result<Restored, ChatError> {
-        let Plan { changes, reviews, overlapping, mut failures } = plan;
+        let Plan { changes, reviews, overlapping, gone, mut failures } = plan;
         let is_file =
             |change: &&FileChange| !change.before.iter().chain(&change.after).all(is_folder);
         let mut files: Vec<_> =
@@ -92,8 +94,10 @@ impl Edits {
             return Err(error);
         }
         self.apply(writer, Step { changes: &changes, cause, call: None, reviews, then }).await?;
-        let overlapping =
-            overlapping.iter().map(|path| format!("{path} (where later edits overlap)"));
+        let overlapping = overlapping.iter().map(|path| match gone.contains(path) {
+            true => format!("{path} (it has been moved or deleted)"),
+            false => format!("{path} (where later edits overlap)"),
+        });
         let failed = failures.iter().map(|(path, error)| format!("{path} ({error})"));
         Ok(Restored { files, kept: overlapping.chain(failed).collect() })
     }
@@ -140,6 +144,7 @@ impl Edits {
         }
         if !is_whole {
             plan.overlapping.push(undo.path.to_string());
+            plan.gone.extend(undo.before.is_none().then(|| undo.path.to_string()));
         }
         plan.reviews.extend(review);
         Ok(undo)

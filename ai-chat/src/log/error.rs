@@ -35,8 +35,8 @@ pub enum ChatError {
     Invalid(String),
     /// All that would be taken back overlaps with later edits to these files, so nothing was written.
     #[error(
-        "later edits overlap with what would be taken back in {}; nothing was changed. Take those \
-         edits out and try again, or keep the files as they are",
+        "later edits overlap with what would be taken back in {}, or it has been moved or deleted; \
+         nothing was changed. Put it back as it was and try again, or keep the files as they are",
         .0.join(", ")
     )]
     Conflict(Vec<String>),

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use ai_core::{
-    Access, CommandRequest, Context, Process, Progress, Supervisor, ToolError, ToolOutput,
-    async_trait, text,
+    Access, CommandRequest, Context, Process, Progress, SandboxTerms, Supervisor, ToolError,
+    ToolOutput, async_trait, text,
 };
 
 use super::TurnContext;
@@ -53,7 +53,10 @@ impl Supervisor for Supervision {
 
         if may_change {
             match turn.setup().edits.end_command(&turn.writer(), &call).await {
-                Ok(changed) if is_sandboxed => notes.extend(self.protect_settings(changed).await?),
+                Ok(changed) if is_sandboxed => {
+                    notes.extend(self.tell_of_placeholders(&changed).await?);
+                    notes.extend(self.protect_settings(changed).await?);
+                }
                 Ok(_) => {}
                 Err(error) => self.give_up(&error),
             }
@@ -118,6 +121,31 @@ impl Supervision {
         self.0.emit_for_session([SessionEvent::NotUndoable { paths: vec![".".to_owned()] }]);
     }
 
+    /// The copy of a hidden file looks whole, and no diff shows it, so someone might delete the original.
+    async fn tell_of_placeholders(
+        &self,
+        changed: &[FileRecord],
+    ) -> Result<Option<String>, ChatError> {
+        let files = self.0.ai().files()?;
+        let mut names = Vec::new();
+        for file in changed.iter().filter(|file| file.is_secret) {
+            let read = async { files.read(&files.resolve_for_undo(&file.path).await?).await };
+            if read.await.is_ok_and(|bytes| is_placeholder(&bytes)) {
+                names.push(file.path.clone());
+            }
+        }
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let note = format!(
+            "the sandbox hides secrets, so these copies hold only a placeholder: {}. Copy the originals \
+             outside the sandbox",
+            text::some_of(&names)
+        );
+        self.0.notice(&note);
+        Ok(Some(note))
+    }
+
     /// A sandbox can protect only what exists, so settings that a command has created are taken back. So are
     /// its changes to the files that a policy protects.
     async fn protect_settings(
@@ -145,4 +173,11 @@ impl Supervision {
         self.0.notice(format!("{note}. If the change was yours, `/redo FILE` brings it back"));
         Ok(Some(note))
     }
+}
+
+/// Whether the last line is the sandbox's placeholder, or as much of it as had room.
+fn is_placeholder(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    let last = text.trim_end_matches([' ', '\n', '\0']).lines().last().unwrap_or_default();
+    last.len() > 2 && SandboxTerms::PLACEHOLDER.starts_with(last)
 }

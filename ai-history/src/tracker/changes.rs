@@ -65,6 +65,10 @@ pub(super) fn describe(
                 now.born.is_some_and(|born| born + CLOCK_STEP < mark.time)
                     && !inodes.contains(&now.inode)
             });
+        if let Some(place) = new_place(mirror, &before, path) {
+            look.not_undoable.push(format!("{}, which is now {}", name(path), name(place)));
+            continue;
+        }
         match (side(old), side(new)) {
             _ if has_lost_files(old, new) => look.not_undoable.push(name(path)),
             (Some(None), Some(None)) => {}
@@ -113,6 +117,22 @@ fn stat(entry: Option<&Entry>) -> Option<&Stat> {
         Entry::File { stat, .. } => Some(stat),
         _ => None,
     }
+}
+
+/// Where a folder of which there is no copy has been moved with its parent.
+fn new_place<'a>(
+    mirror: &Mirror,
+    before: &BTreeMap<&'a Path, Option<&Entry>>,
+    path: &Path,
+) -> Option<&'a Path> {
+    let old = (*before.get(path)?).filter(|it| matches!(it, Entry::LeftOut { .. }))?;
+    if mirror.entry(path).is_some() {
+        return None;
+    }
+    let new_paths = before.iter().filter(|(_, was)| was.is_none()).map(|(new, _)| *new);
+    let mut like_it = new_paths
+        .filter(|new| new.file_name() == path.file_name() && mirror.entry(new) == Some(old));
+    like_it.next().filter(|_| like_it.next().is_none())
 }
 
 /// Whether a folder of which there is no copy has gone, or holds less than it did.

@@ -8,8 +8,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-/// A comment in most formats, so that programs which read their settings from the file go on.
-const NOTE: &str = "# Hidden by Oriel's sandbox: this is a secret, or is excluded.\n";
+use ai_core::SandboxTerms;
+
 /// Up to this size the rest is spaces. Above it, it is a hole that takes no space.
 const MAX_PADDED_BYTES: u64 = 64 << 10;
 const MAX_TREE_ENTRIES: usize = 5000;
@@ -92,7 +92,8 @@ fn write(path: &Path, real: &Metadata, stand_in: &Path) -> io::Result<()> {
     let size = real.len();
     let is_small = real.is_file() && size <= MAX_PADDED_BYTES;
     let mut text =
-        if is_small && path.ends_with(".npmrc") { npm_settings(path) } else { NOTE.into() };
+        if is_small && path.ends_with(".npmrc") { npm_settings(path) } else { Vec::new() };
+    text.extend_from_slice(SandboxTerms::PLACEHOLDER.as_bytes());
     if is_small {
         text.resize(size.saturating_sub(1) as usize, b' ');
         text.push(b'\n');

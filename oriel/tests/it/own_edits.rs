@@ -103,3 +103,11 @@ async fn what_is_overwritten_in_an_ignored_folder_stays_but_can_be_restored() {
     shell.command("/revert background").await;
     assert_eq!([shell.text("data/rows"), shell.text("data/log")], ["mine\n", "1\n2\n"]);
 }
+
+#[tokio::test]
+async fn an_undo_says_that_a_file_has_gone() {
+    let shell = Shell::new(ApprovalMode::Yolo, &[]).await;
+    shell.run("echo two >> a.txt; echo new > b").await;
+    shell.as_user("mv a.txt c.txt");
+    assert!(shell.command("/undo").await.contains("a.txt (it has been moved or deleted)"));
+}

@@ -396,3 +396,18 @@ async fn a_link_to_settings_cannot_be_replaced() {
     shell.run("rm .claude; mkdir .claude; echo x > .claude/settings.json").await;
     assert_eq!(shell.tree(), before);
 }
+
+#[tokio::test]
+async fn the_copy_of_a_secret_is_said_to_be_a_placeholder() {
+    let long = "KEY=SECRET\n".repeat(20);
+    let files = [
+        ("api/.env", "KEY=SECRET\n"),
+        ("api/.npmrc", "fund=false\n//host/:_authToken=SECRET\n"),
+        ("api/id_rsa", &*long),
+        (".env.example", "# Fill in\nKEY=\n"),
+    ];
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &files).await else { return };
+    let said = shell.run("cp -r api new; cp .env.example .env").await;
+    assert!(said.contains("placeholder: new/.env, new/.npmrc, new/id_rsa. Copy"), "{said}");
+    assert!(crate::support::notices(&shell.session).contains("new/.env"));
+}

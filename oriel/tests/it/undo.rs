@@ -325,3 +325,20 @@ async fn a_reworked_line_counts_once_and_undo_says_that_a_commit_stays() {
     assert!(shell.command("/undo").await.contains("Not taken back: any commit"));
     assert_eq!(shell.text("a.txt"), "one\n");
 }
+
+#[tokio::test]
+async fn an_undo_says_where_folders_without_a_copy_have_been_moved() {
+    let files = [
+        ("web/.gitignore", "dist/\nnode_modules/\n"),
+        ("web/dist/a.js", ""),
+        ("web/node_modules/x/a.js", ""),
+    ];
+    let shell = shell(&files).await;
+    shell.make_repository();
+    shell.run("mv web app").await;
+    let said = shell.command("/undo").await;
+    for name in ["dist", "node_modules"] {
+        assert!(said.contains(&format!("web/{name}, which is now app/{name}")), "{said}");
+        assert!(shell.place.work.join("app").join(name).exists());
+    }
+}
