@@ -41,9 +41,7 @@ pub(super) fn lines(output: ChildStdout, flood: Flood) -> impl AsyncRead + Send 
 /// `message` as valid JSON. An answer that cannot be mended becomes an error, and anything else nothing.
 pub(super) fn readable(message: &[u8]) -> String {
     let text = ai_support::mend_json(message);
-    let text = text.trim_start_matches('\u{feff}').trim();
-    // A stray `print` with no line end stands before the message.
-    let json = &text[text.find("{\"").filter(|_| !text.starts_with('{')).unwrap_or(0)..];
+    let json = text.trim_start_matches('\u{feff}').trim();
     let (outline, values) = outline(json);
     let problem = if values > MAX_VALUES {
         Some("it holds over 500,000 values".to_owned())
@@ -55,10 +53,9 @@ pub(super) fn readable(message: &[u8]) -> String {
     let outline: Value = serde_json::from_str(&outline).unwrap_or_default();
     let is_answer =
         outline["jsonrpc"] == "2.0" && !outline["id"].is_null() && outline["method"].is_null();
-    let stands_alone = json.len() == text.len();
     match problem {
-        None if stands_alone || is_answer => json.to_owned(),
-        Some(problem) if is_answer && stands_alone => {
+        None => json.to_owned(),
+        Some(problem) if is_answer => {
             let message = format!("its answer cannot be read, since {problem}");
             let error = json!({ "code": PARSE_ERROR, "message": message });
             json!({ "jsonrpc": "2.0", "id": outline["id"], "error": error }).to_string()

@@ -143,7 +143,7 @@ async fn an_answer_that_is_not_quite_json_is_mended_or_fails_its_call_at_once() 
     for (answer, expected) in [
         (r"say 'cut \ud83d'", "cut \u{fffd}"),
         (r#"say "$(printf 'caf\351')""#, "caf?"),
-        ("printf working...; say done", "done"),
+        ("printf 'upstream said '; say wrong; say done", "done"),
         (r#"echo "got $line"; echo "sending {\"id\":$id,\"result\":{\"c...}}"; say done"#, "done"),
         (id_last, "not valid JSON"),
         (&deep, "recursion limit"),
