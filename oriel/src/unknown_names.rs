@@ -68,7 +68,10 @@ impl Settings {
                 _ => continue,
             };
             for name in names.into_iter().map(str::trim) {
-                let is_known = known.iter().any(|it| it.eq_ignore_ascii_case(name))
+                // Only the rules of `permissions` ignore case.
+                let is_known = known.contains(&name)
+                    || entry.value.is_array()
+                        && known.iter().any(|it| it.eq_ignore_ascii_case(name))
                     || name.contains('*')
                     || self.has_tool_file(name);
                 let is_meant = |tool: &&&str| is_slip(tool, &name.to_lowercase());

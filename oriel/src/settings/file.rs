@@ -192,17 +192,22 @@ impl Reader<'_> {
             Form::Secret => "it has to be a string".to_owned(),
             _ => plain_words(&error.to_string()),
         })?;
-        for path in own_paths(path) {
-            self.entries.push(Entry { key, path, value: value.clone(), origin: origin.to_owned() });
+        for own in own_paths(path, &value) {
+            // A tool's own name decides.
+            if own == path || self.entries.iter().all(|earlier| earlier.path != own) {
+                let (value, origin) = (value.clone(), origin.to_owned());
+                self.entries.push(Entry { key, path: own, value, origin });
+            }
         }
         Ok(())
     }
 }
 
-/// `tools.Bash` stands for the entries of our tools that do that job.
-fn own_paths(path: &[String]) -> Vec<Vec<String>> {
+/// A restriction of `tools.Bash` stands for those of our tools that do that job.
+fn own_paths(path: &[String], value: &Value) -> Vec<Vec<String>> {
+    let is_other_name = |name: &str| ai_core::other_tool_names().any(|it| it == name);
     match path {
-        [table, name] if table == "tools" && ai_core::other_tool_names().any(|it| it == name) => {
+        [table, name] if table == "tools" && value != "allow" && is_other_name(name) => {
             ai_core::tools_called(name).into_iter().map(|own| vec![table.clone(), own]).collect()
         }
         _ => vec![path.to_vec()],

@@ -178,6 +178,8 @@ async fn a_restriction_of_a_misspelt_tool_stops_oriel() {
     for (file, text, meant) in [
         ("../home/config.toml", "permissions.deny = ['Bsh(rm *)']", "Bash"),
         ("../home/config.toml", "tools.run_comand = 'disabled'", "run_command"),
+        ("../home/config.toml", "tools.Run_Command = 'disabled'", "run_command"),
+        ("../home/config.toml", "tools.bash = 'disabled'", "Bash"),
         (".oriel/config.toml", "tools.write_fiel = 'confirm'", "write_file"),
         (".claude/settings.json", r#"{"permissions": {"ask": ["Edit", "Reed(a.txt)"]}}"#, "Read"),
     ] {
@@ -192,7 +194,8 @@ async fn a_restriction_of_a_misspelt_tool_stops_oriel() {
 async fn a_restriction_holds_under_any_name_of_its_tool() {
     let others =
         "permissions.deny = ['NotebookEdit', 'LSP', 'BashOutput', 'mcp__x', 'read(a.txt)']";
-    for own in ["tools.Bash = 'disabled'", others] {
+    let both = "tools.run_command = 'disabled'\ntools.Bash = 'confirm'";
+    for own in ["tools.Bash = 'disabled'", both, others] {
         let shell = Shell::new(ApprovalMode::Auto, &[("../home/config.toml", own)]).await;
         assert!(shell.oriel.warnings().is_empty(), "{:?}", shell.oriel.warnings());
         let said = shell.run("cat a.txt").await;
