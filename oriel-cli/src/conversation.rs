@@ -131,20 +131,12 @@ impl Conversation {
 
     /// Runs the user's own `!command`, and shows its output.
     pub(crate) async fn run_shell(&mut self, line: &str) -> Result<(), Failure> {
-        let (sender, mut pieces) = tokio::sync::mpsc::unbounded_channel();
-        let running = self.session.run_shell(line, move |piece| _ = sender.send(piece.to_owned()));
-        let mut running = std::pin::pin!(running);
-        let output = loop {
-            tokio::select! {
-                biased;
-                _ = self.signals.recv() => return Err(Failure::Interrupted),
-                Some(piece) = pieces.recv() => screen::print(&piece)?,
-                output = &mut running => break output?,
-            }
+        // No turn is running, so a slow terminal holds up only the command.
+        let running = self.session.run_shell(line, |piece| _ = screen::print(piece));
+        let output = tokio::select! {
+            output = running => output?,
+            _ = self.signals.recv() => return Err(Failure::Interrupted),
         };
-        while let Ok(piece) = pieces.try_recv() {
-            screen::print(&piece)?;
-        }
         screen::line(screen::Style::Dim, output.lines().next().unwrap_or_default());
         Ok(())
     }
