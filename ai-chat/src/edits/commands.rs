@@ -224,16 +224,19 @@ impl Edits {
 
         self.leave_out_recorded(&mut look.changes);
 
+        let mut in_doubt = Vec::new();
         if call.is_some() {
-            let users = self.take_users_changes(&mut look).await;
-            self.record_found(tracker, writer, &users, None).await?;
-            if !names(&users).is_empty() {
-                (writer.write)(vec![SessionEvent::notice(own_edits_notice(&names(&users)))]);
-            }
+            self.leave_out_users_changes(&mut look.changes).await;
+            in_doubt.extend(look.changes.extract_if(.., |file| look.in_doubt.contains(&file.path)));
+        }
+        if !in_doubt.is_empty() {
+            self.record_found(tracker, writer, &in_doubt, None).await?;
+            (writer.write)(vec![SessionEvent::notice(own_edits_notice(&names(&in_doubt)))]);
         }
         let without_copy =
             self.record_found(tracker, writer, &look.changes, call.as_deref()).await?;
         look.not_undoable.extend(without_copy);
+        look.changes.append(&mut in_doubt);
         if call.is_some() && !look.not_undoable.is_empty() {
             (writer.write)(vec![SessionEvent::NotUndoable { paths: look.not_undoable.clone() }]);
         } else if call.is_none()
@@ -245,23 +248,29 @@ impl Edits {
         Ok(look)
     }
 
-    /// Takes out the changes that are in doubt, that no running command can have made, or that the editor
-    /// has saved.
-    async fn take_users_changes(&self, look: &mut Look) -> Vec<FileRecord> {
-        let Look { changes, in_doubt, .. } = look;
-        let mut saved = HashSet::new();
-        if let Some(editor) = self.ai.editor().filter(|_| !changes.is_empty()) {
-            saved.extend(editor.saved_files().await.unwrap_or_default());
+    /// Leaves out what the editor has saved, and what no running command can have changed.
+    async fn leave_out_users_changes(&self, changes: &mut Vec<FileRecord>) {
+        if let Some(editor) = self.ai.editor().filter(|_| !changes.is_empty())
+            && let Ok(saved) = editor.saved_files().await
+            && let Ok(root) = self.ai.files().and_then(|files| files.root())
+        {
+            let saved = HashSet::<_>::from_iter(saved);
+            changes.retain(|file| !saved.contains(&root.join(&file.path)));
         }
-        let root = self.ai.files().and_then(|files| files.root());
         let tracking = lock(&self.tracking);
-        let is_users = |file: &mut FileRecord| {
+        let is_sealed = |file: &mut FileRecord| {
             let top = file.path.split('/').next().unwrap_or_default();
-            in_doubt.contains(&file.path)
-                || tracking.running.iter().all(|command| command.sealed.contains(&top))
-                || root.as_ref().is_ok_and(|root| saved.contains(&root.join(&file.path)))
+            tracking.running.iter().all(|command| command.sealed.contains(&top))
         };
-        changes.extract_if(.., is_users).collect()
+        let mut sealed = Vec::from_iter(changes.extract_if(.., is_sealed));
+        // A command can still reach one through a hard link, whose other name has then changed alike.
+        sealed.retain(|file| {
+            file.before.is_some()
+                && changes
+                    .iter()
+                    .any(|other| other.before == file.before && other.after == file.after)
+        });
+        changes.append(&mut sealed);
     }
 
     /// Records `files` as changed by `call`, or in the background. Gives those whose copies are missing.

@@ -44,18 +44,22 @@ impl Edits {
         let _editing = self.editing.lock().await;
         self.catch_up(writer, &ChangeSet::default()).await;
         let path = self.ai.files()?.resolve_for_undo(file).await?;
-        let taken_back = last_taken_back(&self.log.borrow(), path.name()).ok_or_else(|| {
-            ChatError::Invalid(format!(
-                "there is nothing to redo in {path}; name a file that /undo, /rewind, /revert or /reject has changed"
-            ))
-        })?;
-        let plan = self.plan(&[taken_back]).await;
-        self.carry_out(writer, plan, ChangeCause::Redo, Vec::new()).await
+        let taken_back = taken_back(&self.log.borrow(), path.name());
+        for record in taken_back.into_iter().rev() {
+            let plan = self.plan(&[record]).await;
+            // The user may have brought this one back by hand.
+            if !plan.has_nothing_to_do() {
+                return self.carry_out(writer, plan, ChangeCause::Redo, Vec::new()).await;
+            }
+        }
+        Err(ChatError::Invalid(format!(
+            "there is nothing to redo in {path}; name a file that /undo, /rewind, /revert or /reject has changed"
+        )))
     }
 }
 
-/// The last change that took something back in the file at `path`, and has not been redone.
-fn last_taken_back(records: &[Record], path: &str) -> Option<FileRecord> {
+/// The changes that took something back in the file at `path` and have not been redone, the oldest first.
+fn taken_back(records: &[Record], path: &str) -> Vec<FileRecord> {
     let mut stack = Vec::new();
     let mut started = None;
     for record in records {
@@ -65,7 +69,7 @@ fn last_taken_back(records: &[Record], path: &str) -> Option<FileRecord> {
             }
             SessionEvent::ChangesFinished { applied: true } => match started.take() {
                 Some((ChangeCause::Rewind | ChangeCause::Revert | ChangeCause::Review, file)) => {
-                    stack.push(file);
+                    stack.push(file.clone());
                 }
                 Some((ChangeCause::Redo, _)) => _ = stack.pop(),
                 _ => {}
@@ -73,7 +77,7 @@ fn last_taken_back(records: &[Record], path: &str) -> Option<FileRecord> {
             _ => {}
         }
     }
-    stack.pop().cloned()
+    stack
 }
 
 /// The last rewind or revert that has been neither redone nor followed by a new turn.

@@ -30,6 +30,12 @@ pub(super) struct Plan {
     pub(super) failures: Vec<(String, ChatError)>,
 }
 
+impl Plan {
+    pub(super) fn has_nothing_to_do(&self) -> bool {
+        self.changes.is_empty() && self.overlapping.is_empty() && self.failures.is_empty()
+    }
+}
+
 impl Edits {
     /// Takes back what a sandboxed command should not have changed. Gives the files' names.
     pub(crate) async fn refuse(

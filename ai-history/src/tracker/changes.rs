@@ -1,6 +1,7 @@
 //! Turns the mirror's updates since a mark into changes that can be taken back.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ops::Bound;
 use std::path::Path;
 
 use ai_chat::{FileRecord, Look, StoredFile};
@@ -66,7 +67,7 @@ pub(super) fn describe(
                     && !inodes.contains(&now.inode)
             });
         if let Some(place) = new_place(mirror, &before, path) {
-            look.not_undoable.push(format!("{}, which is now {}", name(path), name(place)));
+            look.not_undoable.extend([name(path), name(place)]);
             continue;
         }
         match (side(old), side(new)) {
@@ -103,13 +104,15 @@ fn has_shrunk(old: Option<&Entry>, new: Option<&Entry>) -> bool {
         || stat(old).zip(stat(new)).is_some_and(|(old, new)| new.size < old.size)
 }
 
-/// Whether a file of which there are copies no longer starts with what it held, as a log would.
+/// Whether a text no longer starts with what it held, as a log would. Any other file may be part of a running
+/// database, which an older version of that part would corrupt.
 fn is_overwritten(mirror: &Mirror, old: Option<&Entry>, new: Option<&Entry>) -> bool {
     let contents = |entry: Option<&Entry>| match entry? {
         Entry::File { contents, .. } => mirror.contents(contents.digest()?).ok(),
         _ => None,
     };
-    contents(old).is_some_and(|old| contents(new).is_some_and(|new| !new.starts_with(&old)))
+    let text = contents(old).filter(|bytes| !bytes.contains(&0));
+    text.is_some_and(|old| contents(new).is_some_and(|new| !new.starts_with(&old)))
 }
 
 fn stat(entry: Option<&Entry>) -> Option<&Stat> {
@@ -129,10 +132,21 @@ fn new_place<'a>(
     if mirror.entry(path).is_some() {
         return None;
     }
-    let new_paths = before.iter().filter(|(_, was)| was.is_none()).map(|(new, _)| *new);
-    let mut like_it = new_paths
-        .filter(|new| new.file_name() == path.file_name() && mirror.entry(new) == Some(old));
-    like_it.next().filter(|_| like_it.next().is_none())
+    // Such a folder has no identity of its own, but a file that has gone the same way has.
+    let parent = path.parent()?;
+    let beside = before
+        .range::<Path, _>((Bound::Included(parent), Bound::Unbounded))
+        .take_while(|(it, _)| it.starts_with(parent));
+    let (file, was) = beside.filter_map(|(it, was)| Some((it, stat(*was)?))).next()?;
+    let below = file.strip_prefix(parent).ok()?;
+    let has_file = |new: &Path| {
+        let now = stat(mirror.entry(&new.with_file_name(below)));
+        now.is_some_and(|now| (now.inode, now.modified) == (was.inode, was.modified))
+    };
+    let mut new_paths = before.iter().filter(|(_, was)| was.is_none()).map(|(new, _)| *new);
+    new_paths.find(|new| {
+        new.file_name() == path.file_name() && mirror.entry(new) == Some(old) && has_file(new)
+    })
 }
 
 /// Whether a folder of which there is no copy has gone, or holds less than it did.

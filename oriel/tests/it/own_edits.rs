@@ -34,7 +34,6 @@ async fn what_the_editor_has_saved_is_no_part_of_the_command() {
 
     let end = shell.run_beside_user("echo two >> a.txt", "echo mine >> notes.md").await;
     assert_eq!(Vec::from_iter(end.report.files.iter().map(|it| &*it.path)), ["a.txt"]);
-    assert!(notices(&shell.session).contains("your own work: notes.md"));
     assert_eq!(shell.session.reviews().await.unwrap().len(), 1);
     shell.command("/undo").await;
     assert_eq!([shell.text("a.txt"), shell.text("notes.md")], ["one\n", "old\nmine\n"]);
@@ -96,12 +95,16 @@ async fn what_is_overwritten_in_an_ignored_folder_stays_but_can_be_restored() {
     let files = [(".gitignore", "data/\n"), ("data/rows", "mine\n"), ("data/log", "1\n")];
     let shell = Shell::new(ApprovalMode::Yolo, &files).await;
     shell.make_repository();
-    shell.run("echo something longer > data/rows; echo 2 >> data/log").await;
+    shell.as_user(r"printf 'old\0' > data/app.db");
+    shell
+        .run(r"echo something longer > data/rows; echo 2 >> data/log; printf 'new\0' > data/app.db")
+        .await;
     assert!(notices(&shell.session).contains("your own work: data/rows. `/revert background`"));
     assert!(shell.command("/undo").await.contains("Not taken back: data/rows"));
     assert_eq!(shell.text("data/rows"), "something longer\n");
     shell.command("/revert background").await;
     assert_eq!([shell.text("data/rows"), shell.text("data/log")], ["mine\n", "1\n2\n"]);
+    assert_eq!(shell.text("data/app.db"), "new\0");
 }
 
 #[tokio::test]
@@ -110,4 +113,16 @@ async fn an_undo_says_that_a_file_has_gone() {
     shell.run("echo two >> a.txt; echo new > b").await;
     shell.as_user("mv a.txt c.txt");
     assert!(shell.command("/undo").await.contains("a.txt (it has been moved or deleted)"));
+}
+
+#[tokio::test]
+async fn a_redo_of_a_file_passes_over_what_is_back_already() {
+    let shell = Shell::new(ApprovalMode::Yolo, &[]).await;
+    for line in ["echo last >> a.txt", "printf 'first\\none\\n' > a.txt"] {
+        shell.run(line).await;
+        shell.command("/undo").await;
+    }
+    shell.as_user("printf 'first\\none\\n' > a.txt");
+    shell.command("/redo a.txt").await;
+    assert_eq!(shell.text("a.txt"), "first\none\nlast\n");
 }

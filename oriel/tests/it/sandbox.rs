@@ -411,3 +411,18 @@ async fn the_copy_of_a_secret_is_said_to_be_a_placeholder() {
     assert!(said.contains("placeholder: new/.env, new/.npmrc, new/id_rsa. Copy"), "{said}");
     assert!(crate::support::notices(&shell.session).contains("new/.env"));
 }
+
+#[tokio::test]
+async fn protected_files_are_restored_behind_a_hard_link_and_in_an_ignored_folder() {
+    let files = [
+        ("shared.json", "{}"),
+        (".gitignore", "data/\n"),
+        ("data/rows", "mine"),
+        ("../home/config.toml", "permissions.deny = ['Edit(data/**)']"),
+    ];
+    let Some(shell) = sandboxed(ApprovalMode::Auto, &files).await else { return };
+    shell.make_repository();
+    shell.as_user("ln shared.json .mcp.json");
+    shell.run("echo x >> shared.json; echo something longer > data/rows").await;
+    assert_eq!([shell.text(".mcp.json"), shell.text("data/rows")], ["{}", "mine"]);
+}

@@ -338,7 +338,10 @@ async fn an_undo_says_where_folders_without_a_copy_have_been_moved() {
     shell.run("mv web app").await;
     let said = shell.command("/undo").await;
     for name in ["dist", "node_modules"] {
-        assert!(said.contains(&format!("web/{name}, which is now app/{name}")), "{said}");
+        assert!(said.contains(&format!("app/{name} (there is no copy")), "{said}");
         assert!(shell.place.work.join("app").join(name).exists());
     }
+    shell.as_user("mkdir -p a/__pycache__; touch a/x.py");
+    let like_it = run("rm -r a; mkdir -p b/__pycache__; touch b/x.py");
+    assert!(shell.turn("Go", [like_it]).await.report.not_undoable.is_empty());
 }
