@@ -133,7 +133,7 @@ impl Terminal for LocalTerminal {
         std::thread::Builder::new().name("command".into()).spawn(move || sender.send(run()))?;
 
         let Ok(status) = timeout(request.time_limit, ended).await else {
-            tokio::task::spawn_blocking(move || drop(tree)).await?;
+            tokio::task::spawn_blocking(move || tree.stop()).await?;
             _ = timeout(DRAIN_TIME, output.end()).await;
             return Ok((CommandEnd::TimedOut, None));
         };

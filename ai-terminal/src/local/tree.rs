@@ -10,6 +10,10 @@ pub(super) use platform::detach;
 use super::warden::{MARK, Warden};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// How long a command has to clean up, as git does when it removes its lock. Most take a few milliseconds.
+const GRACE: Duration = Duration::from_secs(1);
+/// The same at a drop, which has to wait where it is: undo looks at the files next.
+const GRACE_AT_DROP: Duration = Duration::from_millis(250);
 
 /// Dropping it ends the processes, unless it was released.
 pub(super) struct ProcessTree(Starter);
@@ -42,6 +46,15 @@ impl ProcessTree {
         self.0.end(platform::release);
     }
 
+    /// Ends the processes. This blocks.
+    pub(super) fn stop(self) {
+        self.stop_within(GRACE);
+    }
+
+    fn stop_within(&self, grace: Duration) {
+        self.0.end(|group| platform::kill(group, &format!("{MARK}={}", self.0.id), grace));
+    }
+
     /// Whether any process of the command's group is left.
     pub(super) async fn is_alive(&self) -> bool {
         let State::Running(group) = *self.0.state() else { return false };
@@ -63,7 +76,7 @@ impl ProcessTree {
 impl Drop for ProcessTree {
     // Not handed to another thread, since the program may be about to exit.
     fn drop(&mut self) {
-        self.0.end(|group| platform::kill(group, &format!("{MARK}={}", self.0.id)));
+        self.stop_within(GRACE_AT_DROP);
     }
 }
 
@@ -100,9 +113,11 @@ mod platform {
     use std::collections::HashSet;
     use std::os::unix::process::CommandExt;
     use std::process::Command;
+    use std::time::{Duration, Instant};
 
     use rustix::process::{
-        Pid, Signal, kill_process, kill_process_group, setsid, test_kill_process_group,
+        Pid, Signal, kill_process, kill_process_group, setsid, test_kill_process,
+        test_kill_process_group,
     };
 
     const MAX_ROUNDS: usize = 16;
@@ -140,21 +155,40 @@ mod platform {
         (fields.len() == 4).then_some(fields)
     }
 
-    pub(super) fn kill(leader: u32, mark: &str) {
+    /// Asks the processes to end, and kills what is left of them after `grace`.
+    pub(super) fn kill(leader: u32, mark: &str, grace: Duration) {
         let Some(group) = pid(leader) else { return };
-        // Stopped first, so that none forks or loses its parent while the rest are looked for.
-        _ = kill_process_group(group, Signal::STOP);
         let mut members = HashSet::from([group]);
+        let send = |members: &HashSet<Pid>, signal| {
+            _ = kill_process_group(group, signal);
+            members.iter().for_each(|pid| _ = kill_process(*pid, signal));
+        };
+        freeze(group, &mut members, mark);
+        send(&members, Signal::TERM);
+        send(&members, Signal::CONT);
+        let start = Instant::now();
+        while has_group(leader) && has_living(leader) && start.elapsed() < grace {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        members.retain(|pid| test_kill_process(*pid).is_ok());
+        members.insert(group);
+        freeze(group, &mut members, mark);
+        send(&members, Signal::KILL);
+    }
+
+    /// Stops the processes and adds them to `members`. Stopped, none forks or loses its parent while the
+    /// rest are looked for.
+    fn freeze(group: Pid, members: &mut HashSet<Pid>, mark: &str) {
+        _ = kill_process_group(group, Signal::STOP);
+        members.iter().for_each(|pid| _ = kill_process(*pid, Signal::STOP));
         for _ in 0..MAX_ROUNDS {
-            let more = relatives(&members, mark);
+            let more = relatives(members, mark);
             if more.is_empty() {
                 break;
             }
             more.iter().for_each(|pid| _ = kill_process(*pid, Signal::STOP));
             members.extend(more);
         }
-        _ = kill_process_group(group, Signal::KILL);
-        members.into_iter().for_each(|pid| _ = kill_process(pid, Signal::KILL));
     }
 
     /// Further processes whose parent or session is among `members`, or that bear the mark.
@@ -224,7 +258,7 @@ mod platform {
         lock(&JOBS).remove(&leader);
     }
 
-    pub(super) fn kill(leader: u32, _: &str) {
+    pub(super) fn kill(leader: u32, _: &str, _: std::time::Duration) {
         release(leader);
     }
 }

@@ -119,3 +119,35 @@ async fn what_a_process_deleted_comes_back_after_its_turn_was_undone() {
     shell.command("/revert background").await;
     assert_eq!(shell.tree(), before);
 }
+
+#[tokio::test]
+async fn git_removes_its_lock_when_it_times_out_or_is_cancelled() {
+    for approval in [ApprovalMode::Yolo, ApprovalMode::Auto] {
+        let shell = Shell::new(approval, &[]).await;
+        shell.make_repository();
+        shell.as_user(
+            r"printf '#!/bin/sh\ntouch hooked; sleep 600\n' > .git/hooks/pre-commit
+              chmod +x .git/hooks/pre-commit; echo two >> a.txt",
+        );
+        let [hooked, lock] = ["hooked", ".git/index.lock"].map(|it| shell.place.work.join(it));
+        shell.session.on_ask(|ask| {
+            if let oriel::chat::Ask::Approval(approval) = ask {
+                approval.answer(oriel::chat::Answer::Once);
+            }
+        });
+
+        shell.script([run("git commit -am x")]);
+        let turn = shell.session.send("Go").await.unwrap();
+        while !hooked.exists() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        assert!(lock.exists());
+        turn.cancel();
+        turn.finish().await;
+        assert!(!lock.exists(), "{approval:?}");
+
+        let limited = json!({ "command": "git commit -am x", "timeout_seconds": 1 });
+        assert!(shell.call(Step::call("run_command", limited)).await.contains("timed out"));
+        assert!(!lock.exists(), "{approval:?}");
+    }
+}
