@@ -145,16 +145,14 @@ impl Oriel {
     }
 
     /// A warning for each tool or agent that the settings name and that does not exist.
-    pub(crate) async fn unknown_names(&self) -> Vec<String> {
+    pub(crate) async fn unknown_names(&self) -> Result<Vec<String>, Error> {
         // Only then are the agents' files worth reading.
         let names_agents = !self.settings.values.agents.is_empty();
         let specs = if names_agents { self.agent_specs().await } else { Vec::new() };
         let agents: Vec<_> = specs.iter().map(|spec| &*spec.id).collect();
-        self.settings.unknown_names(&self.tool_names(), &agents)
-    }
-
-    pub(crate) fn tool_names(&self) -> Vec<&str> {
-        self.ai().tools().iter().map(|tool| tool.name()).collect()
+        let tools: Vec<_> = self.ai().tools().iter().map(|tool| tool.name()).collect();
+        self.settings.check_restrictions(&tools, &agents)?;
+        Ok(self.settings.unknown_names(&tools, &agents))
     }
 
     pub(crate) async fn agent_specs(&self) -> Vec<AgentSpec> {

@@ -161,11 +161,11 @@ impl OrielBuilder {
     /// after the answer "always". The rules change in place, so its models and servers go on.
     pub(crate) async fn update(&mut self, oriel: &Oriel) -> Option<Oriel> {
         let settings = oriel.settings.with_rules_of(self.settings.as_ref()?)?;
-        settings.check_restrictions(&oriel.tool_names()).ok()?;
-        oriel.chat.set_rules(self.rules(&settings));
         let mut updated = Oriel { settings: Arc::new(settings), ..oriel.clone() };
-        let outdated = [oriel.settings.warnings(), &oriel.unknown_names().await].concat();
-        let mut warnings = [updated.settings.warnings(), &updated.unknown_names().await].concat();
+        let unknown = updated.unknown_names().await.ok()?;
+        oriel.chat.set_rules(self.rules(&updated.settings));
+        let outdated = [oriel.settings.warnings(), &oriel.unknown_names().await.ok()?].concat();
+        let mut warnings = [updated.settings.warnings(), &unknown].concat();
         warnings.extend(oriel.warnings.iter().filter(|it| !outdated.contains(it)).cloned());
         updated.warnings = warnings.into();
         Some(updated)
@@ -295,8 +295,7 @@ impl OrielBuilder {
             warnings: Arc::default(),
             default_model,
         };
-        oriel.settings.check_restrictions(&oriel.tool_names())?;
-        warnings.extend(oriel.unknown_names().await);
+        warnings.extend(oriel.unknown_names().await?);
         warnings.extend(oriel.settings.unknown_models(oriel.ai().models()));
         oriel.warnings = warnings.into();
         Ok(oriel)

@@ -54,33 +54,43 @@ impl Settings {
         self.entries().into_iter().filter_map(unknown).collect()
     }
 
-    /// Fails if a restriction names no tool, but nearly does. Any other unknown name may be that of a tool
-    /// which only another host has.
-    pub(crate) fn check_restrictions(&self, tools: &[&str]) -> Result<(), Error> {
-        let mut known: Vec<_> = tools.iter().chain(OPTIONAL).copied().collect();
-        other_tool_names().for_each(|name| known.push(name));
+    /// Fails if a restriction names no tool or agent, but nearly does. Any other unknown name may be one that
+    /// only another host or workspace has.
+    pub(crate) fn check_restrictions(&self, tools: &[&str], agents: &[&str]) -> Result<(), Error> {
+        let mut tools: Vec<_> = tools.iter().chain(OPTIONAL).copied().collect();
+        other_tool_names().for_each(|name| tools.push(name));
         for entry in self.entries() {
-            let names = match (entry.key.split_once('.'), &entry.value) {
-                (Some(("tools", name)), rule) if *rule != "allow" => vec![name],
-                (Some(("permissions", "deny" | "ask")), Value::Array(rules)) => {
-                    rules.iter().filter_map(|rule| rule.as_str()?.split('(').next()).collect()
-                }
-                _ => continue,
-            };
-            for name in names.into_iter().map(str::trim) {
-                // Only the rules of `permissions` ignore case.
-                let is_known = known.contains(&name)
-                    || entry.value.is_array()
-                        && known.iter().any(|it| it.eq_ignore_ascii_case(name))
-                    || name.contains('*')
-                    || self.has_tool_file(name);
-                let is_meant = |tool: &&&str| is_slip(tool, &name.to_lowercase());
-                if let Some(meant) = known.iter().find(is_meant).filter(|_| !is_known) {
-                    return Err(Error::Invalid(format!(
-                        "{}: there is no tool `{name}`, so that restriction would not hold; did you mean `{meant}`?",
+            let check = |kind: &str, name: &str, known: &[&str]| {
+                let is_known =
+                    known.contains(&name) || name.contains('*') || self.has_tool_file(name);
+                match known.iter().find(|it| !is_known && is_slip(it, &name.to_lowercase())) {
+                    Some(meant) => Err(Error::Invalid(format!(
+                        "{}: there is no {kind} `{name}`, so that restriction would not hold; did you mean `{meant}`?",
                         entry.origin
-                    )));
+                    ))),
+                    None => Ok(()),
                 }
+            };
+            match (&entry.key.split('.').collect::<Vec<_>>()[..], &entry.value) {
+                (["tools", tool], rule) if rule != "allow" => check("tool", tool, &tools)?,
+                (["agents", id, "enabled"], Value::Bool(false))
+                | (["agents", id, "max_tool_calls"], _) => {
+                    check("agent", id, agents)?;
+                }
+                (["agents", id, "max_calls", tool], _) => {
+                    check("agent", id, agents)?;
+                    check("tool", tool, &tools)?;
+                }
+                (["permissions", "deny" | "ask"], Value::Array(rules)) => {
+                    let names = rules.iter().filter_map(|rule| rule.as_str()?.split('(').next());
+                    // These rules ignore case.
+                    let is_known =
+                        |name: &str| tools.iter().any(|it| it.eq_ignore_ascii_case(name));
+                    for name in names.map(str::trim).filter(|name| !is_known(name)) {
+                        check("tool", name, &tools)?;
+                    }
+                }
+                _ => {}
             }
         }
         Ok(())

@@ -202,6 +202,7 @@ const RESTRICTIONS: &[&str] = &[
     "mcp.NAME.enabled",
     "permissions.ask",
     "permissions.deny",
+    "sandbox.hidden",
     "tools.NAME",
 ];
 

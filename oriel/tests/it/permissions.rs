@@ -174,17 +174,23 @@ async fn a_pattern_in_an_agents_tools_limits_them() {
 }
 
 #[tokio::test]
-async fn a_restriction_of_a_misspelt_tool_stops_oriel() {
+async fn a_restriction_with_a_misspelt_name_stops_oriel() {
     for (file, text, meant) in [
         ("../home/config.toml", "permissions.deny = ['Bsh(rm *)']", "Bash"),
         ("../home/config.toml", "tools.run_comand = 'disabled'", "run_command"),
         ("../home/config.toml", "tools.Run_Command = 'disabled'", "run_command"),
         ("../home/config.toml", "tools.bash = 'disabled'", "Bash"),
+        ("../home/config.toml", "agents.workspce.enabled = false", "workspace"),
+        ("../home/config.toml", "agents.workspace.max_calls.grpe = 1", "grep"),
+        ("../home/config.toml", "sandbox.hiden = ['a.txt']", "sandbox.hidden"),
         (".oriel/config.toml", "tools.write_fiel = 'confirm'", "write_file"),
         (".claude/settings.json", r#"{"permissions": {"ask": ["Edit", "Reed(a.txt)"]}}"#, "Read"),
     ] {
         let place = crate::support::Place::new(&[(file, text)]);
-        let error = place.builder().await.build().await.unwrap_err().to_string();
+        let home = [("ORIEL_HOME", place.home().display().to_string())];
+        let environment = oriel::Environment::from_iter(home);
+        let built = async { oriel::Setup::builder(&environment, &place.work).await?.build().await };
+        let error = built.await.unwrap_err().to_string();
         let name = file.rsplit('/').next().unwrap();
         assert!(error.contains(name) && error.ends_with(&format!("mean `{meant}`?")), "{error}");
     }
