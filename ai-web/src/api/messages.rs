@@ -131,6 +131,12 @@ async fn submit(host: Shared, open: Arc<Open>, request: ChatRequest) -> Answer {
 pub(super) async fn answer(host: Shared, Id(id): Id, Body(reply): Body<Reply>) -> Answer {
     let open = host.open(&id).await?;
     let mut slot = lock(&open.ask);
+    if let Some((Ask::Approval(approval), shown)) = &*slot
+        && shown["id"] == reply.ask
+        && let Some(file) = reply.files.iter().flatten().find(|file| !is_edited(approval, file))
+    {
+        return Err(ApiError::invalid(format!("that call does not edit {file}")));
+    }
     let answer = match reply.answer.as_str() {
         "once" => Some(reply.files.map_or(chat::Answer::Once, chat::Answer::Only)),
         "session" => Some(chat::Answer::Session),
@@ -150,6 +156,11 @@ pub(super) async fn answer(host: Shared, Id(id): Id, Body(reply): Body<Reply>) -
     drop(slot);
     open.touch();
     Ok(Json(json!({})))
+}
+
+fn is_edited(approval: &chat::Approval, file: &str) -> bool {
+    let oriel::ai::Preview::Changes(changes) = &approval.preview else { return false };
+    changes.changes().iter().any(|change| change.path.name() == file)
 }
 
 pub(super) async fn explain(host: Shared, Id(id): Id, Body(message): Body<Message>) -> Answer {

@@ -18,6 +18,8 @@ async fn an_approval_waits_for_any_client_and_takes_one_answer() {
         json!([{ "path": "a.txt", "note": null, "diff": "@@ -1 +1 @@\n-one\n+two\n" }])
     );
     assert_eq!(site.refusal(&route, json!({ "ask": first["id"], "answer": "yes" })).await.0, 400);
+    let other_file = json!({ "ask": first["id"], "answer": "once", "files": ["b.txt"] });
+    assert_eq!(site.refusal(&route, other_file).await.0, 400);
     site.call(&route, json!({ "ask": first["id"], "answer": "once" })).await;
 
     let second = site.state(&session, |state| state["ask"].is_object()).await["ask"].take();
