@@ -74,6 +74,7 @@ async fn search(
     input: Input,
     max_bytes: usize,
 ) -> Result<String, ToolError> {
+    let has_escaped_bar = input.pattern.contains(r"\|");
     let (matcher, note) =
         ai_support::blocking(move || matcher(&input.pattern, input.ignore_case)).await?;
     // Shared rather than cloned, since each clone builds its automaton anew.
@@ -105,6 +106,11 @@ async fn search(
     }
     if out.is_empty() {
         out.extend(["No matches.\n", if none_fits { super::NONE_FITS } else { "" }]);
+        if has_escaped_bar {
+            out.push_str(
+                "[Here `\\|` matches a bar. To find either of two texts, write `|` alone.]\n",
+            );
+        }
     }
     if let Some(first) = skipped.first() {
         _ = writeln!(out, "[{} file(s) were not searched. The first: {first}]", skipped.len());

@@ -207,3 +207,10 @@ async fn a_soft_limit_warns_both_and_stops_nothing() {
             && crate::support::notices(&shell.session).contains("soft limit")
     );
 }
+
+#[tokio::test]
+async fn a_search_with_the_bar_of_plain_grep_is_told_what_to_write() {
+    let shell = Shell::new(ApprovalMode::Yolo, &[]).await;
+    let said = shell.call(Step::call("grep", json!({ "pattern": r"one\|two" }))).await;
+    assert!(said.contains("write `|` alone"), "{said}");
+}
