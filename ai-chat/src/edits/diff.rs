@@ -6,7 +6,7 @@ use ai_core::FileChange;
 
 use super::Edits;
 use super::review::{whole_diff, without_folder};
-use crate::log::{ChatError, FileRecord, SessionEvent};
+use crate::log::{ChangeCause, ChatError, FileRecord, SessionEvent};
 use crate::view;
 
 impl Edits {
@@ -15,7 +15,8 @@ impl Edits {
         let mut first = BTreeMap::<String, FileRecord>::new();
         for record in view::live(&self.log.borrow()) {
             if let SessionEvent::ChangesStarted { cause, files, .. } = &record.event {
-                for file in files.iter().filter(|it| cause.is_the_agents() && !it.is_folder()) {
+                let counts = cause.is_the_agents() || *cause == ChangeCause::Redo;
+                for file in files.iter().filter(|it| counts && !it.is_folder()) {
                     first.entry(file.path.clone()).or_insert_with(|| file.clone()).is_secret |=
                         file.is_secret;
                 }

@@ -5,12 +5,15 @@
 
 use std::collections::HashSet;
 
-use ai_core::ChangeSet;
+use ai_core::{ChangeSet, text};
 
+use super::review::whole_diff;
 use super::take_back::Restored;
 use super::{Edits, Writer};
 use crate::log::{ChangeCause, ChatError, FileRecord, Record, SessionEvent};
 use crate::view;
+
+const MAX_SHOWN_BYTES: usize = 64 << 10;
 
 /// What one rewind or revert took back.
 #[derive(Default)]
@@ -43,18 +46,35 @@ impl Edits {
     ) -> Result<Restored, ChatError> {
         let _editing = self.editing.lock().await;
         self.catch_up(writer, &ChangeSet::default()).await;
-        let path = self.ai.files()?.resolve_for_undo(file).await?;
-        let taken_back = taken_back(&self.log.borrow(), path.name());
-        for record in taken_back.into_iter().rev() {
-            let plan = self.plan(&[record]).await;
-            // The user may have brought this one back by hand.
-            if !plan.has_nothing_to_do() {
-                return self.carry_out(writer, plan, ChangeCause::Redo, Vec::new()).await;
+        let files = self.ai.files()?;
+        let mut sets = Vec::new();
+        // Completion puts an `@` before a name, and quotes around one with spaces.
+        for name in [file, file.trim_start_matches('@').trim_matches(['"', '\''])] {
+            if sets.is_empty() {
+                let path = files.resolve_for_undo(name).await?;
+                sets.extend(
+                    taken_back(&self.log.borrow(), path.name()).into_iter().map(|it| vec![it]),
+                );
             }
         }
-        Err(ChatError::Invalid(format!(
-            "there is nothing to redo in {path}; name a file that /undo, /rewind, /revert or /reject has changed"
-        )))
+        let Some((plan, [record])) = self.plan_for_latest(&sets).await else {
+            return Err(ChatError::Invalid(format!(
+                "there is nothing to redo in {file}; name a file that /undo, /rewind, /revert or /reject has changed"
+            )));
+        };
+        match self.carry_out(writer, plan, ChangeCause::Redo, Vec::new()).await {
+            Err(ChatError::Conflict(_)) => {
+                let change = self.load(record).await?.invert();
+                let diff = tokio::task::spawn_blocking(move || whole_diff(&change)).await?;
+                Err(ChatError::Invalid(format!(
+                    "{} has since been changed in the same lines, moved or deleted, so nothing was done. \
+                     This is what was taken back:\n{}",
+                    record.path,
+                    text::keep_ends(&self.ai.secrets().hide(&diff), MAX_SHOWN_BYTES)
+                )))
+            }
+            result => result,
+        }
     }
 }
 

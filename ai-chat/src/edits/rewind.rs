@@ -91,15 +91,23 @@ impl Edits {
                     deeds.changes.retain(|file| !done.contains(&*file.path));
                     deeds
                 }
-                None => Deeds { changes: last_in_background(&all), ..Deeds::default() },
+                None => Deeds::default(),
             }
         };
-        let plan = self.plan_for(&deeds).await;
+        let plan = match turn {
+            Some(_) => self.plan_for(&deeds).await,
+            None => self.plan_for_background().await,
+        };
         let then = (!plan.changes.is_empty()).then_some(SessionEvent::Reverted { turn });
         let mut restored =
             self.carry_out(writer, plan, ChangeCause::Revert, Vec::from_iter(then)).await?;
         restored.kept.extend(deeds.left());
         Ok(restored)
+    }
+
+    async fn plan_for_background(&self) -> Plan {
+        let turns = in_background(&self.log.borrow());
+        self.plan_for_latest(&turns).await.map(|(plan, _)| plan).unwrap_or_default()
     }
 
     async fn plan_for(&self, deeds: &Deeds) -> Plan {
@@ -235,18 +243,33 @@ fn commits(line: &str) -> bool {
     line.split(['&', ';', '|', '\n']).any(is_commit)
 }
 
-/// What has changed in the background since the start of the last turn that has any such change.
-/// That turn may have been rewound, since a rewind leaves these changes alone.
-fn last_in_background(all: &[Record]) -> Vec<FileRecord> {
-    let mut sets = Vec::new();
-    for record in all.iter().rev() {
+/// What has changed in the background and has not been reverted, turn by turn. A turn may have been rewound,
+/// since a rewind leaves these changes alone.
+fn in_background(all: &[Record]) -> Vec<Vec<FileRecord>> {
+    let mut turns: Vec<Vec<FileRecord>> = Vec::new();
+    // For each revert, what it took off `turns`.
+    let mut reverts = Vec::new();
+    let mut starts_anew = true;
+    let mut copies_left = 0;
+    for record in all {
         match &record.event {
+            _ if copies_left > 0 => copies_left -= 1,
+            SessionEvent::TurnStarted { .. } => starts_anew = true,
             SessionEvent::ChangesStarted { cause: ChangeCause::Background, files, .. } => {
-                sets.push(files)
+                match turns.last_mut().filter(|_| !starts_anew) {
+                    Some(last) => last.extend_from_slice(files),
+                    None => turns.push(files.clone()),
+                }
+                starts_anew = false;
             }
-            SessionEvent::TurnStarted { .. } if !sets.is_empty() => break,
+            SessionEvent::Reverted { turn } => {
+                reverts.push(turns.pop_if(|_| turn.is_none()));
+                starts_anew = true;
+            }
+            SessionEvent::Redone { copies: 0 } => turns.extend(reverts.pop().flatten()),
+            SessionEvent::Redone { copies } => copies_left = *copies,
             _ => {}
         }
     }
-    sets.into_iter().rev().flatten().cloned().collect()
+    turns
 }

@@ -30,12 +30,6 @@ pub(super) struct Plan {
     pub(super) failures: Vec<(String, ChatError)>,
 }
 
-impl Plan {
-    pub(super) fn has_nothing_to_do(&self) -> bool {
-        self.changes.is_empty() && self.overlapping.is_empty() && self.failures.is_empty()
-    }
-}
-
 impl Edits {
     /// Takes back what a sandboxed command should not have changed. Gives the files' names.
     pub(crate) async fn refuse(
@@ -78,6 +72,21 @@ impl Edits {
         }
         plan.changes = in_undo_order(changes);
         plan
+    }
+
+    /// The plan for the last of `sets` that leaves anything to do. The user may have done some by hand.
+    pub(super) async fn plan_for_latest<'a>(
+        &self,
+        sets: &'a [Vec<FileRecord>],
+    ) -> Option<(Plan, &'a [FileRecord])> {
+        for records in sets.iter().rev() {
+            let plan = self.plan(records).await;
+            if !plan.changes.is_empty() || !plan.overlapping.is_empty() || !plan.failures.is_empty()
+            {
+                return Some((plan, records));
+            }
+        }
+        None
     }
 
     /// Makes the changes and records `then`. It fails if something stands in the way of all of them.

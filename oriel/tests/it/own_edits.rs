@@ -126,3 +126,31 @@ async fn a_redo_of_a_file_passes_over_what_is_back_already() {
     shell.command("/redo a.txt").await;
     assert_eq!(shell.text("a.txt"), "first\none\nlast\n");
 }
+
+#[tokio::test]
+async fn each_revert_of_the_background_goes_one_turn_further_back() {
+    let shell =
+        Shell::new(ApprovalMode::Yolo, &[(".gitignore", "data/\n"), ("data/a", "0\n")]).await;
+    shell.make_repository();
+    for number in 1..=3 {
+        shell.run(&format!("echo {number} > data/a")).await;
+    }
+    let back = "/revert background";
+    for (command, expected) in [(back, 2), (back, 1), ("/redo", 2), (back, 1), (back, 0), (back, 0)]
+    {
+        shell.command(command).await;
+        assert_eq!(shell.text("data/a"), format!("{expected}\n"), "{command}");
+    }
+}
+
+#[tokio::test]
+async fn a_redo_of_a_file_shows_what_it_cannot_merge_and_what_it_has() {
+    let shell = Shell::new(ApprovalMode::Yolo, &[("my file", "one\n")]).await;
+    shell.run("echo lost > a.txt; echo two > 'my file'").await;
+    shell.command("/undo").await;
+    shell.as_user("echo mine > a.txt");
+    let error = shell.session.redo_file("a.txt").await.unwrap_err().to_string();
+    assert!(error.contains("-one\n+lost\n") && shell.text("a.txt") == "mine\n", "{error}");
+    shell.command("/redo @\"my file\"").await;
+    assert!(shell.command("/diff").await.contains("-one\n+two"));
+}
