@@ -4,6 +4,8 @@ import { realpath, stat } from "node:fs/promises";
 import { isAbsolute, relative } from "node:path";
 import * as vscode from "vscode";
 
+const MAX_SAVE_MS = 3000;
+
 export class Editor implements vscode.Disposable {
   /** The version of each buffer when the agent last read it. */
   readonly #read = new WeakMap<vscode.TextDocument, number>();
@@ -18,6 +20,12 @@ export class Editor implements vscode.Disposable {
   readonly #saved = new Map<string, Promise<number | undefined>>();
   readonly #saves = vscode.workspace.onDidSaveTextDocument(({ uri }) => {
     if (uri.scheme === "file") this.#saved.set(uri.fsPath, changeTime(uri.fsPath));
+  });
+
+  /** The end of each file's latest save. The disk changes some time before VS Code reports that. */
+  readonly #saveEnds = new Map<string, Promise<void>>();
+  readonly #saveStarts = vscode.workspace.onWillSaveTextDocument(({ document }) => {
+    this.#saveEnds.set(document.uri.toString(), endOfSave(document));
   });
 
   get active(): vscode.TextEditor | undefined {
@@ -69,6 +77,7 @@ export class Editor implements vscode.Disposable {
   }
 
   async #savedFiles(): Promise<string[]> {
+    await Promise.all(this.#saveEnds.values());
     const found = [];
     for (const [path, time] of this.#saved) {
       const now = await changeTime(path);
@@ -93,6 +102,7 @@ export class Editor implements vscode.Disposable {
   dispose(): void {
     this.#listener.dispose();
     this.#saves.dispose();
+    this.#saveStarts.dispose();
   }
 }
 
@@ -104,6 +114,21 @@ export function openFiles(): vscode.Uri[] {
 /** The agent's paths have their links resolved. */
 function real({ fsPath }: vscode.Uri): Promise<string> {
   return realpath(fsPath).catch(() => fsPath);
+}
+
+/** A save that fails is never reported, so this also ends after a while. */
+function endOfSave(document: vscode.TextDocument): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      clearTimeout(timer);
+      listener.dispose();
+      resolve();
+    };
+    const timer = setTimeout(end, MAX_SAVE_MS);
+    const listener = vscode.workspace.onDidSaveTextDocument((saved) => {
+      if (saved === document) end();
+    });
+  });
 }
 
 /** Unlike the time of modification, this cannot be kept or set by a command. */

@@ -8,13 +8,14 @@ import { call, edit, gate } from "../../oriel-cli/tests/browser/site.mjs";
 import { code } from "./code.mjs";
 
 const LONG = ["top", "middle", "end\n"].join(`\n${"same\n".repeat(9)}`);
+// No name may be a fuzzy match for another, or the file picker can open the wrong one.
 const files = {
   "a.txt": "one\ntwo\n",
   "long.txt": LONG,
   "bad.json": '{ "a": }\n',
   "sum.py": "",
   "notes.txt": "",
-  "made.txt": "",
+  "out.txt": "",
   "edit.txt": "hello\n",
 };
 const { page, view, replies, requests, pick, open, send, said, read, configure, group, close } = await code(files);
@@ -77,7 +78,8 @@ test("a command's changes are rejected by hunk", async () => {
 });
 
 test("what the user saves during a command is not undone with it", async () => {
-  const command = "until grep -q mine notes.txt; do sleep 0.1; done; echo changed > made.txt";
+  // With no pause, the command ends before VS Code has reported the save.
+  const command = "until [ -s notes.txt ]; do :; done; echo changed > out.txt";
   replies.push(call("run_command", { command }), ["Waited."]);
   await send("Wait");
   await view.getByRole("button", { name: "Allow", exact: true }).click();
@@ -86,9 +88,9 @@ test("what the user saves during a command is not undone with it", async () => {
   await keyboard.press("Control+s");
   await said("Waited.");
   await send("/undo");
-  await view.getByText("As they were then: made.txt").waitFor();
+  await view.getByText("As they were then: out.txt").waitFor();
   assert.equal(read("notes.txt"), "mine");
-  assert.equal(read("made.txt"), "");
+  assert.equal(read("out.txt"), "");
 });
 
 test("an inline edit is rejected, and another is taken", async () => {
