@@ -6,7 +6,7 @@ use oriel::chat::{FileRecord, ToolPart, ToolStatus};
 use super::diff;
 use super::line::{Line, Look};
 
-pub(super) const OUTPUT_ROWS: usize = 5;
+const OUTPUT_ROWS: usize = 5;
 const DIFF_ROWS: usize = 40;
 const OUTPUT_BYTES: usize = 4096;
 
@@ -58,9 +58,7 @@ impl Card {
         }
         let mut rows = self.heading(Line::new(Look::CYAN, spinner), &Line::default(), width);
         rows.truncate(2);
-        let output = plain(&self.output);
-        let lines: Vec<_> = output.lines().collect();
-        let last = &lines[lines.len().saturating_sub(OUTPUT_ROWS)..];
+        let last = last_lines(&self.output);
         rows.extend(last.iter().map(|line| self.quoted(Look::DIM, line).clip(width)));
         rows
     }
@@ -161,6 +159,13 @@ impl Card {
 
 fn more(lines: usize) -> String {
     format!("… {lines} more line{} (Ctrl-O)", if lines == 1 { "" } else { "s" })
+}
+
+/// The lines that are shown of a command's output while it runs.
+pub(super) fn last_lines(output: &str) -> Vec<String> {
+    let output = plain(output);
+    let lines: Vec<_> = output.lines().collect();
+    lines[lines.len().saturating_sub(OUTPUT_ROWS)..].iter().map(|&line| line.to_owned()).collect()
 }
 
 /// Output without its colours, and of a progress bar only the last state.

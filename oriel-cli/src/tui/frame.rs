@@ -26,7 +26,11 @@ impl App {
                 [vec![Line::default()], pieces::subject(ask, width)].concat()
             }
             Some(Modal::Ask { .. }) => Vec::new(),
-            _ => [self.log.live(spinner), self.shell_output.last_rows(width)].concat(),
+            _ => {
+                let mut rows = self.log.live(spinner);
+                rows.extend(self.shell_output.last_rows(width));
+                rows
+            }
         };
         let mut bottom = vec![Line::default()];
         if let Some(elapsed) = elapsed.filter(|_| self.modal.is_none()) {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use ai_support::{Ends, lock};
 
-use super::card::{OUTPUT_ROWS, plain};
+use super::card::{last_lines, plain};
 use super::line::{Line, Look};
 
 const KEPT_BYTES: usize = 32 << 10;
@@ -27,9 +27,7 @@ impl ShellOutput {
     }
 
     pub(super) fn last_rows(&self, width: usize) -> Vec<Line> {
-        let output = plain(&lock(&self.0).as_ref().map(Ends::text).unwrap_or_default());
-        let lines: Vec<_> = output.lines().collect();
-        let last = &lines[lines.len().saturating_sub(OUTPUT_ROWS)..];
-        last.iter().map(|line| Line::new(Look::DIM, line).clip(width)).collect()
+        let output = lock(&self.0).as_ref().map(Ends::text).unwrap_or_default();
+        last_lines(&output).iter().map(|line| Line::new(Look::DIM, line).clip(width)).collect()
     }
 }
