@@ -44,25 +44,22 @@ pub(super) fn readable(message: &[u8]) -> String {
     let json = text.trim_start_matches('\u{feff}').trim();
     let (outline, values) = outline(json);
     let problem = if values > MAX_VALUES {
-        Some("it holds over 500,000 values".to_owned())
+        "it holds over 500,000 values".to_owned()
+    } else if let Err(error) = serde_json::from_str::<Value>(json) {
+        format!("it is not valid JSON: {error}")
     } else {
-        serde_json::from_str::<Value>(json)
-            .err()
-            .map(|error| format!("it is not valid JSON: {error}"))
+        return json.to_owned();
     };
     let outline: Value = serde_json::from_str(&outline).unwrap_or_default();
     let is_answer =
         outline["jsonrpc"] == "2.0" && !outline["id"].is_null() && outline["method"].is_null();
-    match problem {
-        None => json.to_owned(),
-        Some(problem) if is_answer => {
-            let message = format!("its answer cannot be read, since {problem}");
-            let error = json!({ "code": PARSE_ERROR, "message": message });
-            json!({ "jsonrpc": "2.0", "id": outline["id"], "error": error }).to_string()
-        }
+    if !is_answer {
         // A banner, or a log that quotes a message.
-        _ => String::new(),
+        return String::new();
     }
+    let message = format!("its answer cannot be read, since {problem}");
+    let error = json!({ "code": PARSE_ERROR, "message": message });
+    json!({ "jsonrpc": "2.0", "id": outline["id"], "error": error }).to_string()
 }
 
 /// The top level of `json`, with the objects and lists in it left empty, and about how many values it has in all.
