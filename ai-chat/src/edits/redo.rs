@@ -50,11 +50,10 @@ impl Edits {
         let mut sets = Vec::new();
         // Completion puts an `@` before a name, and quotes around one with spaces.
         for name in [file, file.trim_start_matches('@').trim_matches(['"', '\''])] {
-            if sets.is_empty() {
-                let path = files.resolve_for_undo(name).await?;
-                sets.extend(
-                    taken_back(&self.log.borrow(), path.name()).into_iter().map(|it| vec![it]),
-                );
+            let path = files.resolve_for_undo(name).await?;
+            sets.extend(taken_back(&self.log.borrow(), path.name()).into_iter().map(|it| vec![it]));
+            if !sets.is_empty() {
+                break;
             }
         }
         let Some((plan, [record])) = self.plan_for_latest(&sets).await else {

@@ -76,33 +76,33 @@ impl Edits {
     ) -> Result<Restored, ChatError> {
         let _editing = self.editing.lock().await;
         self.catch_up(writer, &ChangeSet::default()).await;
-        let deeds = {
-            let all = self.log.borrow();
-            let live = view::live(&all);
-            match turn {
-                Some(turn) if view::start_of(&live, turn) == live.len() => {
-                    return Err(ChatError::no_such_turn(turn, SessionState::of(&live).turn));
-                }
-                Some(turn) => {
-                    let rest = &live[view::start_of(&live, turn)..];
-                    let mut deeds = Deeds::of(&rest[..view::start_of(rest, turn + 1)], u32::MAX);
-                    // Taken back twice, a change could take a like one of a later turn with it.
-                    let done = reverted_files(rest, turn);
-                    deeds.changes.retain(|file| !done.contains(&*file.path));
-                    deeds
-                }
-                None => Deeds::default(),
+        let (plan, deeds) = match turn {
+            Some(turn) => {
+                let deeds = self.not_yet_reverted(turn)?;
+                (self.plan_for(&deeds).await, deeds)
             }
-        };
-        let plan = match turn {
-            Some(_) => self.plan_for(&deeds).await,
-            None => self.plan_for_background().await,
+            None => (self.plan_for_background().await, Deeds::default()),
         };
         let then = (!plan.changes.is_empty()).then_some(SessionEvent::Reverted { turn });
         let mut restored =
             self.carry_out(writer, plan, ChangeCause::Revert, Vec::from_iter(then)).await?;
         restored.kept.extend(deeds.left());
         Ok(restored)
+    }
+
+    /// What `turn` has done, without the files in which that has been reverted.
+    fn not_yet_reverted(&self, turn: u32) -> Result<Deeds, ChatError> {
+        let all = self.log.borrow();
+        let live = view::live(&all);
+        let rest = &live[view::start_of(&live, turn)..];
+        if rest.is_empty() {
+            return Err(ChatError::no_such_turn(turn, SessionState::of(&live).turn));
+        }
+        let mut deeds = Deeds::of(&rest[..view::start_of(rest, turn + 1)], u32::MAX);
+        // Taken back twice, a change could take a like one of a later turn with it.
+        let done = reverted_files(rest, turn);
+        deeds.changes.retain(|file| !done.contains(&*file.path));
+        Ok(deeds)
     }
 
     async fn plan_for_background(&self) -> Plan {
