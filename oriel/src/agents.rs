@@ -144,7 +144,8 @@ impl Oriel {
         self.agent_specs().await.into_iter().map(info).collect()
     }
 
-    /// A warning for each tool or agent that the settings name and that does not exist.
+    /// A warning for each tool or agent that the settings name and that does not exist. It fails if a
+    /// restriction misspells one.
     pub(crate) async fn unknown_names(&self) -> Result<Vec<String>, Error> {
         // Only then are the agents' files worth reading.
         let names_agents = !self.settings.values.agents.is_empty();
